@@ -33,7 +33,7 @@ def test_a_plain_program_imports_none_of_it():
     script = """if True:
         import sys, tenfold as tf
         tf.function(lambda x: x * 2)(tf.Variable(1.0) + 1)
-        assert not {"tenfold.runtime.context", "tenfold.runtime.routing"} & set(sys.modules)
+        assert "tenfold.runtime.contexts" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", script], check=True)
 

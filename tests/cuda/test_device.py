@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.runtime.context import DEFAULT
+from tenfold.runtime.contexts.context import DEFAULT
 from tenfold.runtime.devices import PLACEMENT
 from tests.cuda.simulator import SimulatedCard
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tenfold.runtime.collectives import groups
-from tenfold.runtime.context import DEFAULT
+from tenfold.runtime.contexts.context import DEFAULT
 
 
 @pytest.fixture

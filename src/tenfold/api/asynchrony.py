@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tenfold.runtime.context import current_context
-from tenfold.runtime.executors import USUAL_IN_FLIGHT, Executor
+from tenfold.runtime.contexts.context import current_context
+from tenfold.runtime.contexts.executors import USUAL_IN_FLIGHT, Executor
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tenfold.base.device_names import PLUGGED, DeviceSpec, local
 from tenfold.runtime import eager
-from tenfold.runtime.context import Policy, current_context, device_scope
+from tenfold.runtime.contexts.context import Policy, current_context, device_scope
 from tenfold.runtime.devices import PLACEMENT, processor
 from tenfold.runtime.routine import Routine
 
@@ -50,7 +50,7 @@ def device(device_name: Any) -> Any:
 def _plugged(device_type: str | None) -> list[DeviceSpec]:
     if device_type in ("CPU", "GPU") and device_type not in PLUGGED:
         return []
-    from tenfold.runtime.plugged import listed
+    from tenfold.runtime.contexts.plugged import listed
 
     return listed(current_context(), device_type)
 
@@ -140,7 +140,7 @@ def get_synchronous_execution() -> bool:
 
 def set_synchronous_execution(enable: bool | None) -> None:
     """With False, this thread's ops return before they have run."""
-    from tenfold.runtime.executors import USUAL_IN_FLIGHT, Executor
+    from tenfold.runtime.contexts.executors import USUAL_IN_FLIGHT, Executor
 
     context, asynchronous = current_context(), enable is not None and not enable
     if context.executor.is_async != asynchronous:

@@ -23,7 +23,7 @@ from tenfold.frontend.tracebacks import (  # noqa: F401
     enable_traceback_filtering,
     is_traceback_filtering_enabled,
 )
-from tenfold.runtime.context import current_context
+from tenfold.runtime.contexts.context import current_context
 
 check_numerics = mapped(
     "CheckNumerics",

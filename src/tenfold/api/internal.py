@@ -17,7 +17,7 @@ from tenfold.frontend.control_flow import cond
 from tenfold.frontend.specs import composite_spec
 from tenfold.frontend.tracing import FuncGraph as FuncGraph
 from tenfold.frontend.tracking import AutoTrackable, DictWrapper, Trackable
-from tenfold.runtime.context import current_context
+from tenfold.runtime.contexts.context import current_context
 from tenfold.runtime.routine import Routine
 
 is_tf_type = is_tensor

@@ -47,6 +47,12 @@ class Function:
     is_settled: bool = field(default=False, init=False)  # graph optimizers have had their turn
     optimized: Function | None = field(default=None, init=False)  # if they changed it
 
+    @classmethod
+    def cut(cls, name: str, inputs: Sequence[SymbolicTensor], elements: Sequence[Any]) -> Function:
+        """The one that returns the tensors among `elements`, and runs the operations."""
+        outputs = [item for item in elements if isinstance(item, SymbolicTensor)]
+        return cls(name, inputs, outputs, [x for x in elements if isinstance(x, Operation)])
+
     def operations(self) -> dict[Operation, None]:
         """The nodes that it needs, in the order of their graph."""
         fed = set(self.inputs)

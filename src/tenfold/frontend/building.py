@@ -20,7 +20,7 @@ from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.frontend import tracing
 from tenfold.frontend.autodiff.calls import recorded_call
 from tenfold.frontend.specs import TensorSpec
-from tenfold.runtime.context import Context, current_context, device_scope, parse
+from tenfold.runtime.contexts.context import Context, current_context, device_scope, parse
 
 _invalid = errors.InvalidArgumentError.of
 _MAX_KERNELS = 4096

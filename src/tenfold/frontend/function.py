@@ -42,7 +42,7 @@ class TracedFunction(ConcreteFunction):
             values = [tensor._value for tensor in captures]
             runner = Runner(function, Resources(RESOURCES), values)
             if jit_compile:
-                from tenfold.runtime.context import current_context
+                from tenfold.runtime.contexts.context import current_context
 
                 runner.plan.compiles_at_once = current_context().jit_compile_rewrite
             return runner

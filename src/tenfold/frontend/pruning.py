@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tenfold.core.graph import Graph, Operation
+from tenfold.core.graph import Function, Graph, Operation
 from tenfold.core.resources import Resources
 from tenfold.frontend import nest
 from tenfold.frontend.binding import Arguments
@@ -10,7 +10,6 @@ from tenfold.frontend.composite import RaggedTensor, SparseTensor
 from tenfold.frontend.concrete import ConcreteFunction
 from tenfold.frontend.specs import RaggedTensorSpec, SparseTensorSpec, TensorSpec, TypeSpec
 from tenfold.runtime.driver import Runner
-from tenfold.runtime.session import cut
 
 
 def spec_of(element: Any) -> TypeSpec | None:
@@ -49,7 +48,7 @@ def prune(
 
     feeds = nest.map_leaves(lambda item: element(item, allow_operation=False), feeds)
     fetches = nest.map_leaves(element, fetches)
-    function = cut(name or "pruned", flat_elements(feeds), flat_elements(fetches))
+    function = Function.cut(name or "pruned", flat_elements(feeds), flat_elements(fetches))
     takes: Arguments = (nest.map_leaves(spec_of, feeds),), {}
     gives = nest.map_leaves(spec_of, fetches)
     return ConcreteFunction(function.name, lambda: Runner(function, resources), takes, gives)

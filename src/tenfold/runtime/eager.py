@@ -49,7 +49,7 @@ def one_node(op: Op, attrs: dict[str, Any], resources: Resources = RESOURCES) ->
 @cache
 def routing() -> Any:
     """The module, which only programs that ask for devices or executors import."""
-    from tenfold.runtime import routing
+    from tenfold.runtime.contexts import routing
 
     return routing
 

@@ -14,7 +14,7 @@ from tenfold.compiler.passes.rewriting import VETOES
 from tenfold.core.defaults import defaults
 from tenfold.core.graph import Function
 from tenfold.prims.tracing import tracing
-from tenfold.runtime.context import current_context
+from tenfold.runtime.contexts.context import current_context
 from tenfold.runtime.graph_items import GraphItem
 from tenfold.runtime.inlining import ASKED_OPTIMIZERS, OPTIMIZERS
 

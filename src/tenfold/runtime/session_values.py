@@ -1,4 +1,7 @@
-"""What a session feeds and fetches for tensors that are made of several: the same, in NumPy."""
+"""What a session feeds and fetches for tensors that are made of several: the same, in NumPy.
+
+Pickles of these values name this module.
+"""
 
 from __future__ import annotations
 

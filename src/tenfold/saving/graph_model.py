@@ -21,7 +21,6 @@ from tenfold.frontend.specs import TensorSpec
 from tenfold.frontend.tracking import CHECKPOINT, AutoTrackable
 from tenfold.frontend.variable import Variable
 from tenfold.runtime.driver import Runner
-from tenfold.runtime.session import cut
 from tenfold.saving.meta_graph import MetaGraph
 from tenfold.saving.signatures import Signatures
 
@@ -115,7 +114,7 @@ class GraphModel(AutoTrackable):
         self, key: str, inputs: dict[str, Any], outputs: dict[str, Any]
     ) -> ConcreteFunction:
         """A signature: it takes tensors of the graph by these keywords, and gives a dict."""
-        function = cut(key, flat_elements(inputs), flat_elements(outputs))
+        function = Function.cut(key, flat_elements(inputs), flat_elements(outputs))
         specs = {name: TensorSpec.from_tensor(inputs[name], name) for name in sorted(inputs)}
         runner = Runner(function, self._resources)
         try:

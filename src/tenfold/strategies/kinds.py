@@ -7,7 +7,7 @@ from typing import Any
 
 from tenfold.base.device_names import DeviceSpec, local
 from tenfold.runtime.collectives.groups import collectives
-from tenfold.runtime.context import current_context, device_scope
+from tenfold.runtime.contexts.context import current_context, device_scope
 from tenfold.strategies.cluster import TFConfigClusterResolver, require_launched
 from tenfold.strategies.options import CommunicationOptions, timeout_of
 from tenfold.strategies.reductions import Reducer

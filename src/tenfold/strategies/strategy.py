@@ -15,7 +15,7 @@ from tenfold.frontend import autograph, nest
 from tenfold.frontend.function import Function
 from tenfold.frontend.variable import variable_creator_scope
 from tenfold.runtime.collectives.workers import ALONE
-from tenfold.runtime.context import device_scope
+from tenfold.runtime.contexts.context import device_scope
 from tenfold.strategies import turns, variables
 from tenfold.strategies.modes import Mode, entered, running_replica
 from tenfold.strategies.options import InputContext, ValueContext, timeout_of

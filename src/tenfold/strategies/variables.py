@@ -17,7 +17,7 @@ from tenfold.core.tensor import EagerTensor, to_tensor
 from tenfold.frontend.tracing import init_scope, outermost_graph
 from tenfold.frontend.variable import Variable, VariableAggregation, VariableSynchronization
 from tenfold.runtime.collectives.workers import Request
-from tenfold.runtime.context import device_scope
+from tenfold.runtime.contexts.context import device_scope
 from tenfold.strategies.modes import Mode, entered, running_replica
 from tenfold.strategies.reductions import ReduceOp
 from tenfold.strategies.values import DistributedValues, parts_of

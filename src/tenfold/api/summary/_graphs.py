@@ -8,7 +8,7 @@ from tenfold.api.utilities import get_logger
 from tenfold.base import protos
 from tenfold.core.calling import ops
 from tenfold.core.graph import Graph, graph_being_built
-from tenfold.runtime.context import current_context
+from tenfold.runtime.contexts.context import current_context
 
 
 def graph(graph_data: Any) -> bool:

@@ -14,10 +14,10 @@ from tenfold.capi.plugins.kernels import HOST, PLATFORMS, Instance, Node, Site, 
 from tenfold.capi.status import checked
 from tenfold.capi.tensors import CTensor, Memory, bytes_needed
 from tenfold.core.tensor import EagerTensor
-from tenfold.runtime.custom import CustomDevice, OpCall
-from tenfold.runtime.held import content
-from tenfold.runtime.kernels import plugged_kernel
-from tenfold.runtime.plugged import TYPE_NAME, register_devices
+from tenfold.runtime.contexts.custom import CustomDevice, OpCall
+from tenfold.runtime.contexts.held import content
+from tenfold.runtime.contexts.kernels import plugged_kernel
+from tenfold.runtime.contexts.plugged import TYPE_NAME, register_devices
 
 _PLATFORM_FUNCTIONS = """
     get_device_count create_device destroy_device create_device_fns destroy_device_fns

@@ -16,7 +16,7 @@ from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.runtime.collectives.groups import Member, Work, collectives
 from tenfold.runtime.collectives.workers import Request, Workers, require_one_sender
-from tenfold.runtime.context import running_site
+from tenfold.runtime.contexts.context import running_site
 
 Arrays = list[np.ndarray]
 Keys = Sequence[np.ndarray]

@@ -7,7 +7,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from tenfold.compiler.cpu.target import available_threads
-from tenfold.runtime.context import DEFAULT
+from tenfold.runtime.contexts.context import DEFAULT
 
 
 def share_cores(world: Any) -> None:

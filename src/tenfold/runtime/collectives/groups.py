@@ -14,8 +14,8 @@ from tenfold.base import errors
 from tenfold.base.device_names import DeviceSpec
 from tenfold.base.forking import renewed
 from tenfold.runtime.collectives.workers import ALONE, Request, Workers, join, seconds_allowed
-from tenfold.runtime.context import Context, current_context
-from tenfold.runtime.executors import current_cancellation
+from tenfold.runtime.contexts.context import Context, current_context
+from tenfold.runtime.contexts.executors import current_cancellation
 
 # From the workers and this process's members' values, in order, to those members' results.
 Work = Callable[[Workers, list[Any], Request], Sequence[Any]]

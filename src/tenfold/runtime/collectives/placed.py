@@ -14,8 +14,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from tenfold.runtime.contexts.lanes import Lanes
 from tenfold.runtime.inlining import Node
-from tenfold.runtime.lanes import Lanes
 
 
 class _Call(threading.local):

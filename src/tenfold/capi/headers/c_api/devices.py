@@ -9,7 +9,7 @@ from tenfold.base.device_names import DeviceSpec
 from tenfold.capi.headers.c_api import header
 from tenfold.capi.headers.c_api.sessions import Session
 from tenfold.capi.native import item_at
-from tenfold.runtime.plugged import every_device
+from tenfold.runtime.contexts.plugged import every_device
 
 _NOMINAL_MEMORY = 256 << 20  # what TensorFlow reports for a processor, whatever it has
 

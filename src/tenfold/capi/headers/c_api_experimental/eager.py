@@ -19,7 +19,7 @@ from tenfold.core.inference.standalone import infer_shapes
 from tenfold.core.tensor import EagerTensor
 from tenfold.runtime.collectives.groups import collectives
 from tenfold.runtime.collectives.workers import launched
-from tenfold.runtime.context import Context
+from tenfold.runtime.contexts.context import Context
 
 
 @header("""TFE_TensorHandle* TFE_NewTensorHandleFromScalar(TF_DataType type, void* data,

@@ -19,7 +19,7 @@ from tenfold.capi.native import Pointer, item_at, read_items, refuse
 from tenfold.core.graph import Function
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.frontend.building import OpBuilder, Trace
-from tenfold.runtime.context import Context
+from tenfold.runtime.contexts.context import Context
 
 _ENGINES = ("graphdef", "mlir")  # both give the same trace
 

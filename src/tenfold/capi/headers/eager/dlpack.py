@@ -14,7 +14,7 @@ from tenfold.capi.headers.eager.c_api.tensors import copy, host_value
 from tenfold.capi.native import Pointer, allocate, ffi, lib, read_items, refuse
 from tenfold.capi.tensors import CTensor, Memory, bytes_needed
 from tenfold.core.tensor import EagerTensor
-from tenfold.runtime.context import Context, parse
+from tenfold.runtime.contexts.context import Context, parse
 
 _CPU = 1
 # DLPack's code for a type, by its name without the number of bits.

@@ -11,8 +11,8 @@ from tenfold.capi.handles import Handle, own, release
 from tenfold.capi.headers.eager.c_api import drafts, header
 from tenfold.capi.headers.tf_buffer import fill, parse
 from tenfold.capi.native import Pointer
-from tenfold.runtime.context import Context, Policy
-from tenfold.runtime.plugged import every_device
+from tenfold.runtime.contexts.context import Context, Policy
+from tenfold.runtime.contexts.plugged import every_device
 
 Settings = dict[str, Any]
 

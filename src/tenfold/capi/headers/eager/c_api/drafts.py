@@ -23,7 +23,7 @@ from tenfold.capi.headers.eager.c_api.ops import COp
 from tenfold.capi.native import Pointer, ffi
 from tenfold.core import registry
 from tenfold.core.tensor import EagerTensor
-from tenfold.runtime.context import Context
+from tenfold.runtime.contexts.context import Context
 
 _HEAD, _NOTE = struct.Struct("Q31sx"), struct.Struct("30sBB8s")
 _FORMATS = {"Int": "q", "Float": "f", "Bool": "B", "Type": "i"}

@@ -15,8 +15,8 @@ from tenfold.capi.native import Pointer, item_at, lib, read_bytes, refuse
 from tenfold.capi.tensors import CTensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.frontend.building import OpBuilder
-from tenfold.runtime.context import Context
-from tenfold.runtime.executors import Cancellation
+from tenfold.runtime.contexts.context import Context
+from tenfold.runtime.contexts.executors import Cancellation
 
 
 class COp(OpBuilder):

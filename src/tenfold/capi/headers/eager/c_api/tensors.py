@@ -14,9 +14,9 @@ from tenfold.capi.native import Pointer, item_at
 from tenfold.capi.tensors import CTensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.frontend.building import device_dimensions
-from tenfold.runtime.context import Context
-from tenfold.runtime.held import content
-from tenfold.runtime.routing import copy_to_device
+from tenfold.runtime.contexts.context import Context
+from tenfold.runtime.contexts.held import content
+from tenfold.runtime.contexts.routing import copy_to_device
 
 Sizes = tuple[int, ...]
 

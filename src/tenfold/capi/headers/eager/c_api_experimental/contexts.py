@@ -13,7 +13,7 @@ from tenfold.capi.headers.eager.c_api_experimental import header
 from tenfold.capi.headers.tf_buffer import fill, parse
 from tenfold.capi.native import Pointer, refuse
 from tenfold.core.importing import own_message
-from tenfold.runtime.context import Context
+from tenfold.runtime.contexts.context import Context
 
 _SWITCHES = {
     "SoftDevicePlacement": "soft_placement",

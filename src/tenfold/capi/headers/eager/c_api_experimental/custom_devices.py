@@ -14,10 +14,10 @@ from tenfold.capi.headers.tf_buffer import contents, delete_buffer
 from tenfold.capi.native import Pointer, encoded, ffi, read_items, read_text, refuse
 from tenfold.capi.status import checked
 from tenfold.core.tensor import EagerTensor
-from tenfold.runtime.context import Context
-from tenfold.runtime.custom import CustomDevice, OpCall
-from tenfold.runtime.held import Foreign
-from tenfold.runtime.routing import FunctionKernel
+from tenfold.runtime.contexts.context import Context
+from tenfold.runtime.contexts.custom import CustomDevice, OpCall
+from tenfold.runtime.contexts.held import Foreign
+from tenfold.runtime.contexts.routing import FunctionKernel
 
 _VERSION = 4
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from tenfold.capi.headers.eager.c_api.ops import COp
 from tenfold.capi.headers.eager.c_api_experimental import header
 from tenfold.capi.native import Pointer, refuse
-from tenfold.runtime.context import Context
-from tenfold.runtime.executors import Cancellation, Executor
+from tenfold.runtime.contexts.context import Context
+from tenfold.runtime.contexts.executors import Cancellation, Executor
 
 
 class CExecutor(NamedTuple):

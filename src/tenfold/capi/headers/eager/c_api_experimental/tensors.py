@@ -12,8 +12,8 @@ from tenfold.capi.headers.eager.c_api_experimental import header
 from tenfold.capi.native import Pointer, ffi, read_items, refuse
 from tenfold.capi.tensors import CTensor, Memory
 from tenfold.core.tensor import EagerTensor
-from tenfold.runtime.context import parse
-from tenfold.runtime.held import Foreign
+from tenfold.runtime.contexts.context import parse
+from tenfold.runtime.contexts.held import Foreign
 
 header("""TFE_TensorHandle* TFE_NewTensorHandleFromTensor(TFE_Context* context, TF_Tensor* tensor,
     TF_Status* status)""")(tensors.new_handle)

@@ -17,7 +17,7 @@ from typing import Any
 
 from tenfold.base import errors
 from tenfold.base.forking import renewed
-from tenfold.runtime.context import using
+from tenfold.runtime.contexts.context import using
 
 # For the `tf.*` names, so that a loop cannot queue all of its batches at once.
 USUAL_IN_FLIGHT = 256

@@ -13,9 +13,9 @@ from tenfold.core.defaults import defaults
 from tenfold.core.dispatch import Kernel
 from tenfold.core.registry import Op
 from tenfold.core.tensor import EagerTensor
-from tenfold.runtime.context import Context, Mode, current_context, device_scope, using
-from tenfold.runtime.held import Foreign
-from tenfold.runtime.routing import run_physically
+from tenfold.runtime.contexts.context import Context, Mode, current_context, device_scope, using
+from tenfold.runtime.contexts.held import Foreign
+from tenfold.runtime.contexts.routing import run_physically
 
 
 class OpCall(NamedTuple):
@@ -44,7 +44,7 @@ class OpCall(NamedTuple):
 
     def watch(self, observer: Callable[[Any], object]) -> list[EagerTensor]:
         """Like `run`, but gives `observer` a `FinishedOp` for it, and for each op inside it."""
-        from tenfold.runtime.watching import watched
+        from tenfold.runtime.contexts.watching import watched
 
         return watched(self, observer)
 

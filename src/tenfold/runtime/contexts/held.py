@@ -12,7 +12,7 @@ from tenfold.core.tensor import HOST, EagerTensor
 from tenfold.prims.ir import RemoteArray
 
 if TYPE_CHECKING:
-    from tenfold.runtime.custom import CustomDevice
+    from tenfold.runtime.contexts.custom import CustomDevice
 
 
 class Held(RemoteArray):

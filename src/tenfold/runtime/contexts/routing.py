@@ -25,11 +25,11 @@ from tenfold.core.resources import ANONYMOUS, VariableCell
 from tenfold.core.tensor import HOST, EagerTensor, device_of
 from tenfold.prims.ir import RemoteArray
 from tenfold.runtime import eager
-from tenfold.runtime.context import DEFAULT, Context, Mode, Policy, current_mode, parse
+from tenfold.runtime.contexts.context import DEFAULT, Context, Mode, Policy, current_mode, parse
+from tenfold.runtime.contexts.executors import Executor, current_cancellation
+from tenfold.runtime.contexts.held import Foreign, Pending, Placed, content
 from tenfold.runtime.devices import PLACEMENT, SCOPE, Device
 from tenfold.runtime.driver import Runner
-from tenfold.runtime.executors import Executor, current_cancellation
-from tenfold.runtime.held import Foreign, Pending, Placed, content
 
 # What `tf.constant` runs in a device's scope. No graph has it, so it is not registered.
 EAGER_CONST = Op(
@@ -50,7 +50,7 @@ def route(op: Op, attrs: dict[str, Any], kernel: Kernel, values: Sequence[Any]) 
 def _route(op: Op, attrs: dict[str, Any], kernel: Kernel, values: Sequence[Any]) -> list[Any]:
     mode = current_mode()
     if mode.custom is not None or Foreign in map(type, values):
-        from tenfold.runtime.custom import intercept
+        from tenfold.runtime.contexts.custom import intercept
 
         if (results := intercept(op, attrs, kernel, values, mode)) is not None:
             return results

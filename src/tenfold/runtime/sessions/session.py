@@ -43,12 +43,6 @@ def nested_like(nest: Any, leaves: Iterator[Any]) -> Any:
     return kind(*items) if hasattr(nest, "_fields") else kind(items)
 
 
-def cut(name: str, inputs: Sequence[SymbolicTensor], elements: Sequence[Any]) -> Function:
-    """The function that returns the tensors among `elements`, and runs the operations."""
-    outputs = [item for item in elements if isinstance(item, SymbolicTensor)]
-    return Function(name, inputs, outputs, [x for x in elements if isinstance(x, Operation)])
-
-
 def may_keep_feeds(plan: Plan) -> bool:
     """Only a run that changes state can hold on to a feed, which the caller may then change."""
     return any(
@@ -113,7 +107,7 @@ class _Call:
         elements = [_element(graph, fetch) for fetch in fetches]
         # Of two keys for one tensor, the later wins.
         places = {_fed_tensor(graph, key): place for place, key in enumerate(keys)}
-        self._runner = Runner(cut("run", list(places), elements), resources)
+        self._runner = Runner(Function.cut("run", list(places), elements), resources)
         self._blanks = [i for i, element in enumerate(elements) if isinstance(element, Operation)]
         may_keep = may_keep_feeds(self._runner.plan)
         self._feeders = [(_feeder(x, may_keep or None), place) for x, place in places.items()]

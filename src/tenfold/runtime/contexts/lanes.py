@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from tenfold.base import errors
-from tenfold.runtime.context import Context, current_context, device_scope
-from tenfold.runtime.executors import Cancellation, Executor, current_cancellation
+from tenfold.runtime.contexts.context import Context, current_context, device_scope
+from tenfold.runtime.contexts.executors import Cancellation, Executor, current_cancellation
 
 
 def _attempt(context: Context, device: str, work: Callable[[], Any], siblings: Cancellation) -> Any:

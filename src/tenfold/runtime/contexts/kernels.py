@@ -9,7 +9,7 @@ from tenfold.base import errors, protos
 from tenfold.core import registry
 from tenfold.core.op_defs import find_op, op_def
 from tenfold.core.registry import Op
-from tenfold.runtime.context import current_context
+from tenfold.runtime.contexts.context import current_context
 
 # Native plugins' kernels by op. Each has a `KernelDef` as its `definition`.
 _plugged: dict[str, list[Any]] = {}

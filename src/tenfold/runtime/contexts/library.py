@@ -16,7 +16,7 @@ from tenfold.core.graph import Function, Library
 from tenfold.runtime.driver import Runner
 
 if TYPE_CHECKING:
-    from tenfold.runtime.context import Context
+    from tenfold.runtime.contexts.context import Context
 
 
 @dataclass(eq=False)  # its identity is that of its nodes' state

@@ -15,10 +15,10 @@ from tenfold.base import dtypes, errors
 from tenfold.base.frames import users_line
 from tenfold.core.tensor import EagerTensor
 from tenfold.prims.ir import RemoteArray
-from tenfold.runtime.custom import CustomDevice, OpCall
+from tenfold.runtime.contexts.custom import CustomDevice, OpCall
+from tenfold.runtime.contexts.routing import FunctionKernel
 from tenfold.runtime.driver import Runner
 from tenfold.runtime.plan import Plan, Step
-from tenfold.runtime.routing import FunctionKernel
 from tenfold.runtime.stage import run_step
 
 

@@ -14,11 +14,16 @@ from tenfold.core.dispatch import Kernel
 from tenfold.core.resources import Resources
 from tenfold.core.tensor import EagerTensor, place_literals, to_tensor
 from tenfold.runtime import eager
-from tenfold.runtime.context import Context, current_context, parse
-from tenfold.runtime.custom import CustomDevice, OpCall
+from tenfold.runtime.contexts.context import Context, current_context, parse
+from tenfold.runtime.contexts.custom import CustomDevice, OpCall
+from tenfold.runtime.contexts.lanes import Lanes
+from tenfold.runtime.contexts.routing import (
+    EAGER_CONST,
+    FunctionKernel,
+    copy_to_device,
+    placed_literal,
+)
 from tenfold.runtime.driver import Runner
-from tenfold.runtime.lanes import Lanes
-from tenfold.runtime.routing import EAGER_CONST, FunctionKernel, copy_to_device, placed_literal
 
 Tensors = Sequence[EagerTensor]
 

@@ -24,9 +24,9 @@ from tenfold.runtime.devices import PLACEMENT, SCOPE, Device, processor
 
 if TYPE_CHECKING:
     from tenfold.core.graph import Function
-    from tenfold.runtime.custom import CustomDevice
-    from tenfold.runtime.executors import Executor
-    from tenfold.runtime.library import FunctionLibrary
+    from tenfold.runtime.contexts.custom import CustomDevice
+    from tenfold.runtime.contexts.executors import Executor
+    from tenfold.runtime.contexts.library import FunctionLibrary
 
 MAX_DEVICES = MAX_THREADS = 1024
 ANYWHERE = DeviceSpec()
@@ -138,7 +138,7 @@ class Context:
             return [local(kind, index) for index in range(self.cpu_devices)]
         if kind == "GPU" and kind not in PLUGGED:
             return [local(kind)] * (PLACEMENT.gpu is not None)
-        from tenfold.runtime.plugged import start_devices
+        from tenfold.runtime.contexts.plugged import start_devices
 
         return start_devices(self, kind)
 
@@ -222,7 +222,7 @@ class Context:
     def executor(self) -> Executor:
         """This thread's. Setting None goes back to one of the context's kind."""
         if self._thread.executor is None:
-            from tenfold.runtime.executors import Executor
+            from tenfold.runtime.contexts.executors import Executor
 
             self._thread.executor = Executor(self.asynchronous)
         return self._thread.executor
@@ -249,7 +249,7 @@ class Context:
 
     @cached_property
     def functions(self) -> FunctionLibrary:
-        from tenfold.runtime.library import FunctionLibrary
+        from tenfold.runtime.contexts.library import FunctionLibrary
 
         return FunctionLibrary(self)
 

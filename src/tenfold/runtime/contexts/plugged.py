@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable
 from tenfold.base import errors, plugins
 from tenfold.base.device_names import ENTRY_POINTS, PLUGGED, DeviceSpec, local, plugged_types
 from tenfold.base.forking import renewed
-from tenfold.runtime.context import Context
-from tenfold.runtime.custom import CustomDevice
+from tenfold.runtime.contexts.context import Context
+from tenfold.runtime.contexts.custom import CustomDevice
 from tenfold.runtime.devices import PLACEMENT
 
 TYPE_NAME = re.compile(r"[A-Z][A-Z_]*")
