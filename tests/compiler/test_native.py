@@ -1,5 +1,7 @@
 """Native functions give the same as machine code and as Python, on good and on damaged data."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -47,6 +49,30 @@ def test_machine_code_runs_and_leaves_errors_to_python(both_ways, monkeypatch):
         copy_from(numbers, np.array([0]), copies)
     monkeypatch.setattr(copy_from, "function", None)
     assert copy_from(numbers, np.array([2, 8]), copies) == 2 and copies.tolist() == [6, 9]
+
+
+@native.native
+def mix_rows(rows, scale, counts):
+    height, width = rows.shape
+    for i in range(1, height):
+        row = rows[i]
+        row[1:] -= rows[i, 0] * rows[i - 1][1:]
+        row /= max(abs(row[0]), 0.5)
+        counts[i, 1] = int(np.floor(math.log(scale) * float(row[width - 1])))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("width", [3, 20_000])
+def test_floats_round_and_fail_as_in_python(both_ways, dtype, width):
+    def mixed(scale, columns=2):
+        rows = np.random.default_rng(4).normal(size=(5, width)).astype(dtype)
+        mix_rows(rows, scale, counts := np.zeros((5, columns), np.int32))
+        return rows, counts
+
+    assert both_ways(lambda: mixed(1e9))[1].any()
+    assert "ValueError" in both_ways(lambda: mixed(0.0))
+    assert "ValueError" in both_ways(lambda: mixed(math.nan))
+    assert "IndexError" in both_ways(lambda: mixed(2.0, columns=1))
 
 
 def test_hashes_of_every_length(both_ways):

@@ -1,8 +1,8 @@
 """Loops that primitives cannot say, such as parsers and hash tables, written once in plain Python.
 
 A `native` function runs as it is until that has cost enough, and from then on as machine code.
-`llvm/translator.py` says what it may contain. It takes integers and vectors, fills some of the
-vectors, and may return a count. If the machine code meets an error, Python runs it again to raise.
+`llvm/translator.py` says what it may contain. It takes numbers and arrays, fills some of the
+arrays, and may return a count. If the machine code meets an error, Python runs it again to raise.
 """
 
 from __future__ import annotations
@@ -54,14 +54,18 @@ class Native:
         update_wrapper(self, function)
         _all.append(self)
 
-    def __call__(self, *arguments: Any) -> int:
-        kinds = []
+    def __call__(self, *arguments: Any, steps: int | None = None) -> int:
+        """`steps` says about how many lines will run, if not one for each item of the first."""
+        kinds = list[Any]()
         for x in arguments:
-            if type(x) is ndarray and not (x.ndim == 1 and x.flags.c_contiguous):
-                raise TypeError(f"{self.function.__name__} takes only dense vectors")
-            kinds.append(x.dtype if type(x) is ndarray else int)
+            if type(x) is not ndarray:
+                kinds.append(float if isinstance(x, float) else int)
+            elif x.ndim and x.flags.c_contiguous:
+                kinds.append((x.dtype, x.ndim))
+            else:
+                raise TypeError(f"{self.function.__name__} takes only dense arrays")
         code = self._ready.get(key := tuple(kinds))
-        if code is None and self._is_due(arguments):
+        if code is None and self._is_due(np.size(arguments[0]) if steps is None else steps):
             code = self._ready[key] = _compiled(self.function, key)
         if code is not None and (result := code(*arguments)) >= 0:
             return result
@@ -70,10 +74,10 @@ class Native:
         self._spent += time.perf_counter() - began
         return result or 0
 
-    def _is_due(self, arguments: tuple[Any, ...]) -> bool:
+    def _is_due(self, steps: int) -> bool:
         if (mode := asked_mode()) != "auto":
             return mode == "always"
-        return self._spent + _AN_ITEM * np.size(arguments[0]) > _PATIENCE
+        return self._spent + _AN_ITEM * steps > _PATIENCE
 
 
 native = Native

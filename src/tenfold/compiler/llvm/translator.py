@@ -3,7 +3,10 @@
 Integers have 64 bits and wrap around; `>>`, `//` and `%` take them as unsigned. Code that must
 agree with Python masks before those. Vectors and strings can be indexed, sliced and compared, and
 every access is checked. Calls to other Python functions are inlined. Whatever would raise in Python
-returns -1 instead.
+returns -1 instead, except that floats may be divided by zero, as NumPy's may.
+
+Arithmetic on float32 and constants is float32, and any other on floats is float64. A variable keeps
+the precision of its first value. A matrix is a vector of rows, and `a[i, j]` is an element.
 """
 
 from __future__ import annotations
@@ -11,6 +14,7 @@ from __future__ import annotations
 import ast
 import builtins
 import inspect
+import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,12 +23,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold.compiler.llvm.builder import Builder, Reg, element_type, literal
+from tenfold.compiler.llvm.builder import Builder, Reg, element_type, is_literal, literal
 
 BYTE = np.dtype(np.uint8)
 IMPORTS = (
     "PyBytes_FromStringAndSize",
     "PyBytes_Type",
+    "PyEval_RestoreThread",
+    "PyEval_SaveThread",
+    "PyFloat_AsDouble",
     "PyLong_AsLongLong",
     "PyLong_FromLongLong",
     "Py_DecRef",
@@ -51,6 +58,10 @@ _OPERATORS: dict[type, tuple[str, str]] = {  # for integers, and for floats
     ast.Gt: ("icmp sgt", "fcmp ogt"),
     ast.GtE: ("icmp sge", "fcmp oge"),
 }
+_EXACT: dict[Any, str] = {np.floor: "floor", np.ceil: "ceil", np.rint: "rint", np.sqrt: "sqrt"}
+_IN_LIBM = math.exp, math.log, math.log1p, math.sin, math.cos, math.pow, math.lgamma
+_FLOATS = "float", "double"
+_LONG = 1 << 14  # elements, from which other threads may run meanwhile
 
 
 class Vector(NamedTuple):
@@ -59,6 +70,7 @@ class Vector(NamedTuple):
     start: Reg
     size: Reg
     dtype: np.dtype
+    inner: tuple[Reg, ...] = ()  # the shape of a row
 
 
 class _Frame(NamedTuple):
@@ -80,8 +92,9 @@ def _mapped(function: Callable[..., Any], value: Any, *others: Any) -> Any:
     if isinstance(value, Reg):
         return function(value, *others)
     if isinstance(value, Vector):
-        start, size = _mapped(function, value[:2], *[x[:2] for x in others])
-        return Vector(start, size, value.dtype)
+        parts = [(x.start, x.size, x.inner) for x in (value, *others)]
+        start, size, inner = _mapped(function, *parts)
+        return Vector(start, size, value.dtype, inner)
     return tuple(_mapped(function, *parts) for parts in zip(value, *others, strict=True))
 
 
@@ -97,17 +110,30 @@ class Translator:
         self.b = _Plain()
         self._frames: list[_Frame] = []
 
+    def _argument(self, position: int, kind: Any) -> Any:
+        b = self.b
+        item = b.load(b.offset(Reg("%arguments", "ptr"), position, "ptr"), "ptr")
+        if kind is int:
+            return b.call("PyLong_AsLongLong", "i64", item)
+        if kind is float:
+            return b.call("PyFloat_AsDouble", "double", item)
+        (dtype, rank), shape = kind, b.load(b.offset(item, _FIRST + 16), "ptr")
+        size, *inner = (b.load(b.offset(shape, axis, "i64"), "i64") for axis in range(rank))
+        return Vector(b.load(b.offset(item, _FIRST), "ptr"), size, dtype, tuple(inner))
+
     def entry_point(self, function: Callable[..., Any], kinds: Sequence[Any]) -> str:
-        """A module with `run`, a CPython function of integers and of dense vectors of `kinds`."""
-        b, arguments = self.b, list[Any]()
-        for position, kind in enumerate(kinds):
-            item = b.load(b.offset(Reg("%arguments", "ptr"), position, "ptr"), "ptr")
-            if kind is int:
-                arguments.append(b.call("PyLong_AsLongLong", "i64", item))
-            else:
-                size = b.load(b.load(b.offset(item, _FIRST + 16), "ptr"), "i64")
-                arguments.append(Vector(b.load(b.offset(item, _FIRST), "ptr"), size, kind))
+        """A module with `run`, a CPython function. A kind is int, float, or a dtype and a rank."""
+        b, arguments = self.b, list(map(self._argument, range(len(kinds)), kinds))
+        arrays = [x for x in arguments if isinstance(x, Vector)]
+        is_long, thread = literal(0, "i1"), b.alloca("ptr")
+        if all(x.dtype.kind != "O" for x in arrays):
+            count = self._bytes(arrays[0]._replace(dtype=BYTE), arrays[0].size)
+            is_long = b.compare("icmp sge", count, _LONG)
+        with b.when(is_long):
+            b.store(b.call("PyEval_SaveThread", "ptr"), thread)
         for result in self._inlined(function, arguments), -1:
+            with b.when(is_long):
+                b.call("PyEval_RestoreThread", "void", b.load(thread, "ptr"))
             b.line(f"ret {b.call('PyLong_FromLongLong', 'ptr', b.index(result or 0))}")
             b.line("failed:" if result != -1 else "")
         header = "define ptr @run(ptr %self, ptr %arguments, i64 %count) nounwind {"
@@ -218,6 +244,8 @@ class Translator:
             )
 
         def store(x: Reg, place: Reg) -> None:
+            if place.element in _FLOATS:
+                x = self._float(x, place.element)
             if x.type != place.element:
                 raise TypeError(f"{name} holds {place.element}, and cannot take {x.type}")
             self.b.store(x, place._replace(element="ptr"), 8)
@@ -234,7 +262,20 @@ class Translator:
         )
 
     def _address(self, vector: Vector, index: Any) -> Reg:
-        return self.b.offset(vector.start, self.b.binary("mul", index, vector.dtype.itemsize))
+        return self.b.offset(vector.start, self._bytes(vector, index))
+
+    def _bytes(self, vector: Vector, count: Reg) -> Reg:
+        for size in *vector.inner, vector.dtype.itemsize:
+            count = self.b.binary("mul", count, size)
+        return count
+
+    def _indexed(self, node: ast.Subscript) -> tuple[Vector, Reg]:
+        """The vector that the last index picks from, and that index."""
+        vector, index = self.value(node.value), self._number(self.value(node.slice))
+        *outer, last = index if type(index) is tuple else [index]
+        for each in outer:
+            vector = self._read(vector, each)
+        return vector, last
 
     def _element(self, vector: Vector, index: Reg) -> Reg:
         self._require("icmp ult", index, vector.size)
@@ -242,6 +283,8 @@ class Translator:
 
     def _read(self, vector: Vector, index: Reg) -> Any:
         b, address, dtype = self.b, self._element(vector, index), vector.dtype
+        if vector.inner:
+            return Vector(address, vector.inner[0], dtype, vector.inner[1:])
         if dtype.kind == "O":
             text = b.load(address, "ptr")
             self._require(
@@ -249,13 +292,10 @@ class Translator:
             )
             return Vector(b.offset(text, _CHARACTERS), b.load(b.offset(text, _FIRST), "i64"), BYTE)
         x = b.load(address, element_type(dtype))
-        return (
-            b.cast("fpext", x, "double")
-            if dtype.kind == "f"
-            else b.resize(x, "i64", dtype.kind == "i")
-        )
+        return x if dtype.kind == "f" else b.resize(x, "i64", dtype.kind == "i")
 
     def _write(self, vector: Vector, index: Reg, x: Any) -> None:
+        assert not vector.inner
         b, address, dtype = self.b, self._element(vector, index), vector.dtype
         if dtype.kind == "O":
             text = b.call("PyBytes_FromStringAndSize", "ptr", x.start, x.size)
@@ -263,7 +303,7 @@ class Translator:
             b.call("Py_DecRef", "void", b.load(address, "ptr"))
             b.store(text, address)
         elif dtype.kind == "f":
-            b.store(b.cast("fptrunc", self._float(x), element_type(dtype)), address)
+            b.store(self._float(x, element_type(dtype)), address)
         else:
             b.store(b.cast("trunc", x, element_type(dtype)), address)
 
@@ -275,7 +315,9 @@ class Translator:
             self._require("icmp sge", end, 0)
         stop = b.intrinsic("smin", ends[1] or vector.size, vector.size)
         start = b.intrinsic("smin", ends[0] or b.index(0), stop)
-        return Vector(self._address(vector, start), b.binary("sub", stop, start), vector.dtype)
+        return vector._replace(
+            start=self._address(vector, start), size=b.binary("sub", stop, start)
+        )
 
     def _copy(self, target: Reg, source: Reg, nbytes: Reg) -> None:
         self.b.call("llvm.memmove.p0.p0.i64", "void", target, source, nbytes, literal(0, "i1"))
@@ -288,14 +330,11 @@ class Translator:
                 self._store(part, item)
         elif isinstance(target.slice, ast.Slice):  # type: ignore[attr-defined]
             part = self.value(target)
-            assert part.dtype == value.dtype != object
+            assert part.dtype == value.dtype != object and not part.inner + value.inner
             self._require("icmp eq", part.size, value.size)
-            self._copy(
-                part.start, value.start, self.b.binary("mul", part.size, part.dtype.itemsize)
-            )
+            self._copy(part.start, value.start, self._bytes(part, part.size))
         else:
-            vector, index = self.value(target.value), self.value(target.slice)  # type: ignore[attr-defined]
-            self._write(vector, self._number(index), self._number(value))
+            self._write(*self._indexed(target), self._number(value))  # type: ignore[arg-type]
 
     def _assign(self, node: ast.Assign) -> None:
         value = self.value(node.value)
@@ -303,20 +342,31 @@ class Translator:
             self._store(target, value)
 
     def _augassign(self, node: ast.AugAssign) -> None:
-        x, y = self.value(node.target), self.value(node.value)
+        """A vector takes a number, a vector that it does not overlap, or their product."""
+        b, x = self.b, self.value(node.target)
         if not isinstance(x, Vector):
-            return self._store(node.target, self._apply(node.op, x, y))
-        # Element by element, and in the vectors' own precision, as NumPy does it.
-        b, element = self.b, element_type(x.dtype)
-        assert x.dtype == y.dtype != object
-        self._require("icmp eq", x.size, y.size)
+            return self._store(node.target, self._apply(node.op, x, self.value(node.value)))
+        match node.value:
+            case ast.BinOp(op=ast.Mult()):
+                factors = [self.value(node.value.left), self.value(node.value.right)]
+            case _:
+                factors = [self.value(node.value)]
+        vectors = [each for each in (x, *factors) if isinstance(each, Vector)]
+        for each in vectors:
+            assert each.dtype.kind == "f" and not each.inner
+            self._require("icmp eq", x.size, each.size)
         self._set(counter := b.fresh("counter "), 0)
         with self._looping() as end:
             self._unless(b.compare("icmp slt", count := self._get(counter), x.size), end)
             self._set(counter, b.binary("add nsw", count, 1))
-            target, source = self._address(x, count), self._address(y, count)
-            name = _OPERATORS[type(node.op)][x.dtype.kind == "f"]
-            b.store(b.binary(name, b.load(target, element), b.load(source, element)), target)
+            old, y, *others = (
+                b.load(self._address(each, count), element_type(each.dtype))
+                if isinstance(each, Vector)
+                else each
+                for each in (x, *factors)
+            )
+            new = self._apply(node.op, old, self._apply(ast.Mult(), y, *others) if others else y)
+            b.store(self._float(new, old.element), self._address(x, count))
 
     # Expressions
 
@@ -328,8 +378,15 @@ class Translator:
             return literal((value + 2**63) % 2**64 - 2**63, "i64")
         return tuple(map(self._number, value)) if type(value) is tuple else value
 
-    def _float(self, x: Reg) -> Reg:
-        return x if x.element == "double" else self.b.cast("sitofp", x, "double")
+    def _float(self, x: Reg, element: str = "double") -> Reg:
+        kind = "sitofp" if x.element == "i64" else "fpext" if element == "double" else "fptrunc"
+        return self.b.cast(kind, x, element)
+
+    def _alike(self, x: Reg, y: Reg) -> tuple[Reg, Reg]:
+        """As floats of one precision."""
+        strong = {each.element for each in (x, y) if not is_literal(each)} - {"i64"}
+        element = "float" if strong == {"float"} else "double"
+        return self._float(x, element), self._float(y, element)
 
     def _apply(self, op: ast.AST, x: Any, y: Any) -> Reg:
         b, (x, y) = self.b, self._number((x, y))
@@ -338,11 +395,9 @@ class Translator:
             order = b.cast("sext", b.call("memcmp", "i32", x.start, y.start, common), "i64")
             order = b.select(b.compare("icmp eq", order, 0), b.binary("sub", x.size, y.size), order)
             return self._apply(op, order, 0)
-        is_float = "double" in (x.element, y.element) or isinstance(op, ast.Div)
-        name, (x, y) = (
-            _OPERATORS[type(op)][is_float],
-            map(self._float, (x, y)) if is_float else (x, y),
-        )
+        if is_float := x.element in _FLOATS or y.element in _FLOATS or isinstance(op, ast.Div):
+            x, y = self._alike(x, y)
+        name = _OPERATORS[type(op)][is_float]
         if name in ("udiv", "urem"):
             self._require("icmp ne", y, 0)
         elif name in ("shl", "lshr"):
@@ -361,12 +416,17 @@ class Translator:
                 return node.value
             case ast.Name():
                 return self._get(node.id)
+            case ast.Attribute():
+                owner = self.value(node.value)
+                is_shape = isinstance(owner, Vector) and node.attr == "shape"
+                return (owner.size, *owner.inner) if is_shape else getattr(owner, node.attr)
             case ast.Tuple():
                 return tuple(map(self.value, node.elts))
             case ast.BinOp():
                 return self._apply(node.op, self.value(node.left), self.value(node.right))
             case ast.UnaryOp(op=ast.USub()):
-                return self._apply(ast.Mult(), self.value(node.operand), -1)
+                x = self.value(node.operand)
+                return self._apply(ast.Mult(), x, -1) if isinstance(x, Reg) else -x
             case ast.UnaryOp(op=ast.Not()):
                 return self._apply(ast.Eq(), self.value(node.operand), 0)
             case ast.Compare(ops=[op], comparators=[other]):
@@ -385,10 +445,40 @@ class Translator:
             case ast.Subscript(slice=ast.Slice() as bounds):
                 return self._slice(self.value(node.value), bounds)
             case ast.Subscript():
-                return self._read(self.value(node.value), self._number(self.value(node.slice)))
+                return self._read(*self._indexed(node))
             case ast.Call(keywords=[]):
                 return self._call(self.value(node.func), list(map(self.value, node.args)))
         raise NotImplementedError(f"cannot translate `{ast.unparse(node)}`")
+
+    def _math(self, function: Any, x: Reg, *others: Reg) -> Reg | None:
+        b = self.b
+        if function is min or function is max:
+            if x.element == others[0].element == "i64":
+                return b.intrinsic(f"s{function.__name__}", x, *others)
+            x, y = self._alike(x, *others)
+            return b.select(b.compare("fcmp olt" if function is min else "fcmp ogt", y, x), y, x)
+        if function is abs:
+            return b.intrinsic("fabs", x)
+        if function in (float, np.float64, np.float32):
+            return self._float(x, "float" if function is np.float32 else "double")
+        if function is int:
+            if x.element in _FLOATS:
+                self._require("fcmp olt", b.intrinsic("fabs", x), 2.0**63)
+            return b.cast("fptosi", x, "i64")
+        if function in _EXACT:
+            return b.intrinsic(_EXACT[function], x)
+        if function not in _IN_LIBM:
+            return None
+        operands = [self._float(each) for each in (x, *others)]
+        result = b.call(function.__name__, "double", *operands)
+        # Python raises if finite numbers give one that is not.
+        is_fine = b.compare("fcmp olt", b.intrinsic("fabs", result), math.inf)
+        for each in operands:
+            is_fine = b.binary(
+                "or", is_fine, b.compare("fcmp ueq", b.intrinsic("fabs", each), math.inf)
+            )
+        self._unless(is_fine, "failed")
+        return result
 
     def _call(self, function: Any, arguments: list[Any]) -> Any:
         b, (x, *others) = self.b, self._number(tuple(arguments))
@@ -396,8 +486,8 @@ class Translator:
             return x.size
         if function is bytes:
             return x
-        if function is min or function is max:
-            return b.intrinsic(f"s{function.__name__}", x, *others)
+        if (result := self._math(function, x, *others)) is not None:
+            return result
         if function.__name__ != "word":
             return self._inlined(function, arguments)
         start, size = [*others, b.index(8)][:2]
