@@ -16,9 +16,9 @@ from tenfold.core.inference.facts import Facts
 from tenfold.core.inference.standalone import infer_shapes
 from tenfold.core.op_defs import ApiDefMap, op_def, op_list
 from tenfold.frontend.autodiff.editing import add_gradients
-from tenfold.runtime.contexts.kernels import check_can_run
-from tenfold.runtime.sessions.graph_session import GraphSession, constant_value
-from tenfold.runtime.sessions.partial_runs import PartialRun
+from tenfold.runtime.graph_session import GraphSession, constant_value
+from tenfold.runtime.kernels import check_can_run
+from tenfold.runtime.partial_runs import PartialRun
 
 FLOAT = {"type": protos.DT_FLOAT}
 

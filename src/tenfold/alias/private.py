@@ -41,7 +41,7 @@ _MODULES: dict[str, Any] = {
     "python.ops.nn_ops": "api.compat.v1.nn",
     "python.framework.constant_op": {"api.constants": "constant"},
     "python.client.device_lib": {"api.device_lib": "list_local_devices"},
-    "python.client.session": {"runtime.sessions.session": "InteractiveSession Session"},
+    "python.client.session": {"runtime.session": "InteractiveSession Session"},
     "python.eager.def_function": {"frontend.function": "Function function"},
     "python.framework.convert_to_constants": {"api.freezing": "convert_variables_to_constants_v2"},
     "python.framework.dtypes": {"base.dtypes": DTYPES},

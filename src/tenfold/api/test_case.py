@@ -16,8 +16,8 @@ from absl.testing import absltest
 
 import tenfold as tf
 from tenfold.core.graph import get_default_graph, reset_default_graph
+from tenfold.runtime.session import Session, get_default_session
 from tenfold.runtime.session_values import joined, parts
-from tenfold.runtime.sessions.session import Session, get_default_session
 
 _SEED = 87654321  # TensorFlow's, so that tests see the same random numbers
 

@@ -1,7 +1,4 @@
-"""What a session feeds and fetches for tensors that are made of several: the same, in NumPy.
-
-Pickles of these values name this module.
-"""
+"""What a session feeds and fetches for tensors that are made of several: the same, in NumPy."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ from tenfold.core.graph import Function, Graph, get_default_graph, graph_being_b
 from tenfold.core.importing import add_graph_def, own_message
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend.graph_variable import GraphVariable
-from tenfold.runtime.sessions.session import Session
+from tenfold.runtime.session import Session
 from tenfold.saving import formats
 from tenfold.saving.meta_graph import explaining_pointers, path_tensor, read_meta_graph
 from tenfold.storage.bundle import checkpoint_exists

@@ -11,7 +11,7 @@ from tenfold.base import errors
 from tenfold.core.editing.graph import EditableGraph, refuse
 from tenfold.core.editing.imports import ImportOptions, import_graph
 from tenfold.core.operation import Origin
-from tenfold.runtime.sessions.graph_session import GraphSession
+from tenfold.runtime.graph_session import GraphSession
 from tenfold.saving.meta_graph import MetaGraph, read_meta_graph
 from tenfold.storage.filesystems import file_system
 

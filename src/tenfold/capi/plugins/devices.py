@@ -16,8 +16,8 @@ from tenfold.capi.tensors import CTensor, Memory, bytes_needed
 from tenfold.core.tensor import EagerTensor
 from tenfold.runtime.contexts.custom import CustomDevice, OpCall
 from tenfold.runtime.contexts.held import content
-from tenfold.runtime.contexts.kernels import plugged_kernel
 from tenfold.runtime.contexts.plugged import TYPE_NAME, register_devices
+from tenfold.runtime.kernels import plugged_kernel
 
 _PLATFORM_FUNCTIONS = """
     get_device_count create_device destroy_device create_device_fns destroy_device_fns

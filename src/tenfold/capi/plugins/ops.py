@@ -16,7 +16,7 @@ from tenfold.capi.plugins.kernels import HOST, PLATFORMS, Instance
 from tenfold.capi.status import checked
 from tenfold.core.plugin_ops import PluginOp
 from tenfold.core.registry import Attrs, Op
-from tenfold.runtime.contexts.kernels import plugged_kernel
+from tenfold.runtime.kernels import plugged_kernel
 
 
 @dataclass

@@ -74,6 +74,6 @@ __getattr__, __dir__ = _namespace.lazy(
         "api.compat.v1.wrapped": "wrap_function",
         "base.protos": _PROTOS,
         "core.graph": f"{_namespace.TOP_LEVEL['core.graph']} get_default_graph reset_default_graph",
-        "runtime.sessions.session": "InteractiveSession Session get_default_session",
+        "runtime.session": "InteractiveSession Session get_default_session",
     },
 )

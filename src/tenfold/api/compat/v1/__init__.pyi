@@ -615,7 +615,7 @@ from tenfold.frontend.tracing import inside_function as inside_function
 from tenfold.frontend.variable import VariableAggregation as VariableAggregation
 from tenfold.frontend.variable import VariableSynchronization as VariableSynchronization
 from tenfold.frontend.variable import variable_creator_scope as variable_creator_scope
+from tenfold.runtime.session import InteractiveSession as InteractiveSession
+from tenfold.runtime.session import Session as Session
+from tenfold.runtime.session import get_default_session as get_default_session
 from tenfold.runtime.session_values import SparseTensorValue as SparseTensorValue
-from tenfold.runtime.sessions.session import InteractiveSession as InteractiveSession
-from tenfold.runtime.sessions.session import Session as Session
-from tenfold.runtime.sessions.session import get_default_session as get_default_session

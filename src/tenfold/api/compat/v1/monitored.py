@@ -17,7 +17,7 @@ from tenfold.api.compat.v1.queue_runners import start_queue_runners
 from tenfold.api.coordinator import Coordinator
 from tenfold.base.errors import OutOfRangeError
 from tenfold.core.graph import get_default_graph
-from tenfold.runtime.sessions.session import Session
+from tenfold.runtime.session import Session
 from tenfold.saving.checkpoints import latest_checkpoint
 from tenfold.saving.saver import Saver
 

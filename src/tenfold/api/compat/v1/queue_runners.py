@@ -11,7 +11,7 @@ from tenfold.api.compat.v1 import graphs
 from tenfold.base import errors
 from tenfold.core.calling import ops
 from tenfold.frontend.graph_variable import make_variable
-from tenfold.runtime.sessions.session import get_default_session
+from tenfold.runtime.session import get_default_session
 
 _KEY = graphs.GraphKeys.QUEUE_RUNNERS
 

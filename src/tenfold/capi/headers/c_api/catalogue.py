@@ -10,7 +10,7 @@ from tenfold.capi.native import Pointer, refuse
 from tenfold.capi.tensors import CTensor
 from tenfold.core import registry
 from tenfold.core.op_defs import ApiDefMap, op_list
-from tenfold.runtime.contexts.kernels import kernel_list
+from tenfold.runtime.kernels import kernel_list
 
 header.deleter("void TF_DeleteApiDefMap(TF_ApiDefMap* definitions)")
 header.unimplemented("""

@@ -11,7 +11,7 @@ from tenfold.capi.tensors import CTensor
 from tenfold.core.editing.graph import EditableGraph, output_of
 from tenfold.core.editing.imports import ImportOptions, import_graph
 from tenfold.core.operation import Operation, SymbolicTensor
-from tenfold.runtime.sessions.graph_session import reset_sessions
+from tenfold.runtime.graph_session import reset_sessions
 
 _FEEDS = "const char** feeds, TF_Tensor** values, int nfeeds"
 _FETCHES = "const char** fetches, TF_Tensor** results, int nfetches"

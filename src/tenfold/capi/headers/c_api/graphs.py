@@ -16,7 +16,7 @@ from tenfold.core.editing.graph import EditableGraph, output_of
 from tenfold.core.graph import PRODUCER, Graph
 from tenfold.core.op_defs import signature_of
 from tenfold.core.operation import Operation, SymbolicTensor
-from tenfold.runtime.sessions.graph_session import constant_value
+from tenfold.runtime.graph_session import constant_value
 
 _handles: dict[Graph, Handle] = {}
 

@@ -15,8 +15,8 @@ from tenfold.capi.native import Pointer, allocated_copy, ffi, lib, read_items, r
 from tenfold.capi.tensors import CTensor
 from tenfold.core.editing.graph import EditableGraph
 from tenfold.core.operation import Operation, SymbolicTensor
-from tenfold.runtime.sessions.graph_session import GraphSession, Route, check_types
-from tenfold.runtime.sessions.partial_runs import PartialRun
+from tenfold.runtime.graph_session import GraphSession, Route, check_types
+from tenfold.runtime.partial_runs import PartialRun
 
 _MAX_ROUTES = 1024
 _OUTPUT_SIZE, _HANDLE_SIZE = 16, 8

@@ -17,8 +17,8 @@ from tenfold.core.editing.functions import remove_function
 from tenfold.core.editing.graph import EditableGraph
 from tenfold.core.editing.imports import ImportOptions
 from tenfold.core.op_defs import find_op, op_def
-from tenfold.runtime.contexts.kernels import check_can_run
-from tenfold.runtime.sessions.graph_session import check_types
+from tenfold.runtime.graph_session import check_types
+from tenfold.runtime.kernels import check_can_run
 
 header.deleter("void TF_DeleteAttrBuilder(TF_AttrBuilder* builder)")
 header.unimplemented("""

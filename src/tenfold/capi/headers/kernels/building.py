@@ -8,7 +8,7 @@ from tenfold.capi.headers.kernels import header
 from tenfold.capi.headers.tf_buffer import parse
 from tenfold.capi.native import Pointer, encoded, refuse
 from tenfold.capi.plugins.kernels import Kernel
-from tenfold.runtime.contexts.kernels import add_kernel
+from tenfold.runtime.kernels import add_kernel
 
 header.deleter("void TF_DeleteKernelBuilder(TF_KernelBuilder* kernel)")
 

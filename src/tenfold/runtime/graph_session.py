@@ -19,7 +19,7 @@ from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.resources import Resources
 from tenfold.runtime.contexts.context import Context
 from tenfold.runtime.driver import Runner
-from tenfold.runtime.sessions.session import may_keep_feeds
+from tenfold.runtime.session import may_keep_feeds
 from tenfold.runtime.stage import Shortcut
 
 Tensors = Sequence[SymbolicTensor]

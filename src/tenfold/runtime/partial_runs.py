@@ -10,8 +10,8 @@ from tenfold.core.editing.graph import EditableGraph, refuse
 from tenfold.core.graph import Function
 from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.runtime.driver import Runner
+from tenfold.runtime.graph_session import GraphSession, Tensors
 from tenfold.runtime.pruning import pruned
-from tenfold.runtime.sessions.graph_session import GraphSession, Tensors
 
 _DIVERTING = {"Switch", "RefSwitch", "Enter", "RefEnter"}
 
