@@ -6,9 +6,10 @@ import pytest
 from tenfold.base import dtypes, errors, protos
 from tenfold.base.shapes import TensorShape
 from tenfold.core import registry
+from tenfold.core.edges import CONTROL
 from tenfold.core.editing.attributes import attr_items, attr_metadata
 from tenfold.core.editing.functions import add_function, graph_to_function
-from tenfold.core.editing.graph import CONTROL, EditableGraph
+from tenfold.core.editing.graph import EditableGraph
 from tenfold.core.editing.imports import ImportOptions, import_graph
 from tenfold.core.editing.loops import LoopBuilder
 from tenfold.core.editing.nodes import NodeBuilder

@@ -9,8 +9,11 @@ import pytest
 import tenfold as tf
 from tenfold import prims as p
 from tenfold.compiler import patches
+from tenfold.core.editing.graph import EditableGraph
 from tenfold.runtime import changing_shapes, eager
+from tenfold.runtime.graph_session import GraphSession
 from tenfold.runtime.routine import Routine
+from tenfold.runtime.session import Session
 from tests.compiler.guarded import Allocator
 
 
@@ -55,7 +58,7 @@ def whole(rng, *shape):
         ((2, 3, 2, 2, 5), 2, (1, 1, 1), (1, 1, 1)),
     ],
 )
-def test_convolutions_of_mchanging_shapess(served, window, channels, strides, dilations):
+def test_convolutions_of_many_sizes(served, window, channels, strides, dilations):
     rng = np.random.default_rng(0)
     w, (low, high) = whole(rng, *window), {1: (300, 400), 2: (30, 40), 3: (9, 12)}[len(strides)]
     for _ in range(14):
@@ -96,6 +99,28 @@ def test_a_function_uses_them_and_sees_new_weights_and_infinities(served):
     del function, w, dense
     gc.collect()
     assert not any(kernel._bound for kernel in changing_shapes._kernels.values())
+
+
+@pytest.mark.parametrize("caller", ["Session", "GraphSession", "foreign memory"])
+def test_fed_weights_may_be_changed_in_place_between_runs(served, caller):
+    rng, graph = np.random.default_rng(3), EditableGraph()
+    with graph.as_default(), graph.changing():
+        x, w = (tf.compat.v1.placeholder(tf.float32, shape) for shape in ([None, 16], [16, 8]))
+        y = tf.matmul(x, w)
+    weights, python, strict = whole(rng, 16, 8), Session(graph=graph), GraphSession(graph)
+    lent = np.frombuffer(weights.data, np.float32).reshape(16, 8)  # as a TF_Tensor's is
+    for rows in range(300, 330):
+        batch = whole(rng, rows, 16)
+        if caller == "Session":
+            got = python.run(y, {x: batch, w: weights})
+        elif caller == "GraphSession":
+            (got,) = strict.run({x: batch, w: weights}, [y])
+        else:
+            (got,) = strict.route([x, w], [y])([batch, lent], (1, batch.shape, 1, lent.shape))
+        np.testing.assert_array_equal(got, batch @ weights)
+        weights += 1
+        settle()
+    assert changing_shapes._kernels
 
 
 def test_determinism_gives_the_same_bits_from_the_first_call(monkeypatch):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tenfold
+from tenfold.core.edges import Edges
 from tests.runtime.graphs import building, compare, imported
 
 ONES = np.ones((1, 2), np.float32)
@@ -215,3 +216,20 @@ def test_gfile(tf, tmp_path):
         gfile.GFile(path + "x").read()
     with pytest.raises(tf.errors.PermissionDeniedError):
         gfile.GFile(path).write("a")
+
+
+def test_consumers_follow_a_growing_graph_and_visit_each_node_once(monkeypatch):
+    tf = tenfold
+    visited, add = [], Edges._add
+    monkeypatch.setattr(Edges, "_add", lambda edges, op: visited.append(op) or add(edges, op))
+    with tf.Graph().as_default() as graph:
+        x = tf.constant([1.0, 2.0])
+        for _ in range(20):
+            assert x.consumers() == []
+            before, x = x, x + x
+            assert before.consumers() == [x.op, x.op]
+        assert visited == graph.get_operations()
+        with pytest.raises(ValueError, match="broadcast"):
+            x + tf.zeros(3)
+        y = -x
+        assert x.consumers() == [y.op]

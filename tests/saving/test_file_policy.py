@@ -52,6 +52,14 @@ def loaded(tmp_path):
     return save_and_load
 
 
+def test_the_paths_of_a_call_are_gathered_once(loaded, outside, monkeypatch):
+    model = loaded(partial(tf.map_fn, tf.io.read_file), [tf.TensorSpec([None], tf.string)])
+    decoded, decode = [], os.fsdecode
+    monkeypatch.setattr(os, "fsdecode", lambda path: decoded.append(path) or decode(path))
+    assert model.f([outside] * 200).numpy().tolist() == [b"words"] * 200
+    assert 200 <= len(decoded) < 2000
+
+
 KEY = "x/.ATTRIBUTES/VARIABLE_VALUE"
 
 

@@ -12,6 +12,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -47,8 +48,22 @@ class Connects(NamedTuple):
 Effect = Reads | Writes | Connects
 
 
+class _Passed:
+    """A call's arguments. Their strings are gathered once, however many files the call reads."""
+
+    def __init__(self, arguments: Iterable[Any]) -> None:
+        self.arguments = list(arguments)
+
+    @cached_property
+    def paths(self) -> set[str]:
+        return set(_paths(self.arguments))
+
+
+_NOTHING = _Passed(())
+
+
 class _Call(threading.local):
-    arguments: Sequence[Any] = ()
+    passed = _NOTHING
     is_sealed = False  # whether the calls made now are the model's, and so pass nothing new
 
 
@@ -56,28 +71,28 @@ _call = _Call()
 
 
 @contextmanager
-def _calling(arguments: Sequence[Any], is_sealed: bool) -> Iterator[None]:
-    before = _call.arguments, _call.is_sealed
-    _call.arguments, _call.is_sealed = arguments, is_sealed
+def _calling(passed: _Passed, is_sealed: bool) -> Iterator[None]:
+    before = _call.passed, _call.is_sealed
+    _call.passed, _call.is_sealed = passed, is_sealed
     try:
         yield
     finally:
-        _call.arguments, _call.is_sealed = before
+        _call.passed, _call.is_sealed = before
 
 
 def passing(arguments: Sequence[Any]) -> AbstractContextManager[None]:
     """The strings among these arrays come from the caller, so they may be used as paths."""
-    return _calling(_call.arguments if _call.is_sealed else list(arguments), _call.is_sealed)
+    return _calling(_call.passed if _call.is_sealed else _Passed(arguments), _call.is_sealed)
 
 
 def passing_nothing() -> Any:
     """For calls that we make with values from the model, such as the names of its assets."""
-    return _calling((), is_sealed=True)
+    return _calling(_NOTHING, is_sealed=True)
 
 
 def carried(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function` with the rights of the present call, whenever and on whichever thread it runs."""
-    rights = _call.arguments, _call.is_sealed
+    rights = _call.passed, _call.is_sealed
 
     def run(*arguments: Any) -> Any:
         with _calling(*rights):
@@ -165,12 +180,12 @@ class Confinement:
             patterns = [
                 pattern for effect in effects for pattern in self._judge(effect, inputs, places)
             ]
-            with _calling(_call.arguments, is_sealed=True):
+            with _calling(_call.passed, is_sealed=True):
                 results = function(*inputs)
-            if patterns and not self._passed().issuperset(patterns):
+            if patterns and not all(map(self._is_passed, patterns)):
                 self._require_readable(_paths(results[:1]), ", ".join(patterns))
-            elif patterns and _call.arguments:
-                _call.arguments = [*_call.arguments, results[0]]
+            elif patterns and _call.passed.arguments:
+                _call.passed.paths.update(_paths(results[:1]))
             return results
 
         return run
@@ -183,12 +198,11 @@ class Confinement:
             return []
         given = inputs[places[effect.input]]
         paths = list(_paths(given if isinstance(given, tuple) else [given]))
-        passed = self._passed()
         for path in paths:
             # A folder does not cover its files: any text, such as "/" or ".", may be an input.
             if effect.kind == "checkpoint":
                 prefixes = {path, re.sub(_PART, "", path)}
-                if not prefixes.isdisjoint(passed):
+                if any(map(self._is_passed, prefixes)):
                     continue
                 if isinstance(effect, Writes):
                     self._require_writable(_checkpoint_files(path), path)
@@ -196,13 +210,14 @@ class Confinement:
                     self._require_readable(_checkpoint_files(path), path)
             elif path and isinstance(effect, Writes):
                 self._require_writable([path], path)
-            elif path and path not in passed:
+            elif path and not self._is_passed(path):
                 inside = _contents(path) if effect.kind == "folder" else ()
                 self._require_readable(itertools.chain([path], inside), path)
         return paths if effect.kind == "pattern" else []
 
-    def _passed(self) -> set[str]:
-        return self._constants.union(_paths(_call.arguments)) - self._captured
+    def _is_passed(self, path: str) -> bool:
+        is_given = path in self._constants or path in _call.passed.paths
+        return is_given and path not in self._captured
 
     def _require_writable(self, paths: Iterable[str], named: str) -> None:
         roots = _listed(ALLOW_WRITE)

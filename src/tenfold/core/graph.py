@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tenfold.base import dtypes, errors, limits, protos
 from tenfold.base.dtypes import DType
@@ -18,6 +19,9 @@ from tenfold.core.defaults import defaults
 from tenfold.core.file_policy import Confinement
 from tenfold.core.operation import VERBATIM, Operation, Origin, SymbolicTensor
 from tenfold.core.registry import Op
+
+if TYPE_CHECKING:
+    from tenfold.core.edges import Edges
 
 # The GraphDef version of TensorFlow 2.16, whose conventions the graphs that we write follow.
 PRODUCER = 1766
@@ -166,6 +170,11 @@ class Library:
         return Function(signature.name, inputs, outputs, targets, False, graph, definition, size)
 
 
+def newest(items: dict[Any, Any], older: int) -> list[Any]:
+    """The keys but for the first `older`, without going through those."""
+    return list(itertools.islice(reversed(items), max(len(items) - older, 0)))[::-1]
+
+
 def graph_being_built() -> Graph | None:
     """Where ops go, or None if they run at once."""
     return defaults.graph
@@ -234,6 +243,7 @@ class Graph:
         """Takes back nodes that nothing uses yet."""
         for name in names:
             del self._nodes[name]
+        self.forget_edges()
 
     def __contains__(self, name: str) -> bool:
         return name in self._nodes
@@ -372,6 +382,23 @@ class Graph:
 
     def get_operations(self) -> list[Operation]:
         return [self.get_operation_by_name(name) for name in self._nodes]
+
+    def _added_after(self, count: int) -> list[Operation]:
+        return list(map(self.get_operation_by_name, newest(self._nodes, count)))
+
+    @cached_property
+    def _edges(self) -> Edges:
+        from tenfold.core.edges import Edges
+
+        return Edges(self._added_after)
+
+    def forget_edges(self) -> None:
+        """For one who has changed a node's inputs."""
+        vars(self).pop("_edges", None)
+
+    def consumers(self, operation: Operation, index: int) -> list[tuple[Operation, int]]:
+        """The nodes that read an output, each with the place of that input. Or `CONTROL` edges."""
+        return [(x.reader, x.place) for x in self._edges.leaving(operation) if x.output == index]
 
     def resolve(self, reference: str) -> SymbolicTensor:
         """The tensor `node`, `node:index` or, in a function, `node:argument:index`."""

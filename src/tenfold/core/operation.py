@@ -111,7 +111,7 @@ class SymbolicTensor(Tensor):
         self.shape = self.shape.merge_with(shape)
 
     def consumers(self) -> list[Operation]:
-        return [op for op in self.graph.get_operations() for x in op.inputs if x is self]
+        return [reader for reader, _ in self.graph.consumers(self.op, self.value_index)]
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
         return run_in_session(self, feed_dict, session)

@@ -59,12 +59,13 @@ class _Kernel:
 
     def code_for(self, w: np.ndarray) -> InPlace | None:
         """Weights are laid out once they come a second time, so never while they are trained."""
-        if self._executable is None:
+        owner = w.base if isinstance(w.base, np.ndarray) else w
+        # Memory that is neither NumPy's nor constant is a caller's, who may change it in place.
+        if self._executable is None or not isinstance(owner.base, bytes | None):
             return None
         key = w.__array_interface__["data"][0], w.strides
         if key not in self._bound:
             self._bound[key] = None
-            owner = w.base if isinstance(w.base, np.ndarray) else w
             weakref.finalize(owner, self._bound.pop, key, None).atexit = False
         elif self._bound[key] is None:
             run: Any = self._executable.bind([np.array(w), *self._constants], _never)

@@ -19,7 +19,7 @@ from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.resources import Resources
 from tenfold.runtime.contexts.context import Context
 from tenfold.runtime.driver import Runner
-from tenfold.runtime.session import may_keep_feeds
+from tenfold.runtime.session import lent, may_keep_feeds
 from tenfold.runtime.stage import Shortcut
 
 Tensors = Sequence[SymbolicTensor]
@@ -170,7 +170,7 @@ class GraphSession:
         pairs = [(x.dtype.base_dtype.as_datatype_enum, value.shape) for x, value in feeds.items()]
         kinds = tuple(item for pair in pairs for item in pair)
         # As views, so that no result is the caller's own array.
-        views = [value.view() for value in feeds.values()]
+        views = list(map(lent, feeds.values()))
         return self.route(list(feeds), fetches, targets)(views, kinds)
 
     def close(self) -> None:

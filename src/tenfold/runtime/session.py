@@ -51,7 +51,13 @@ def may_keep_feeds(plan: Plan) -> bool:
     )
 
 
-def _feeder(tensor: SymbolicTensor, copy: bool | None) -> Callable[[Any], np.ndarray]:
+def lent(array: np.ndarray) -> np.ndarray:
+    """A view of a caller's array, which no kernel takes for weights that will stay as they are."""
+    exports_buffer = array.dtype.isbuiltin == 1 and not array.dtype.hasobject
+    return np.asarray(array.data) if exports_buffer else array.view()
+
+
+def _feeder(tensor: SymbolicTensor, copy: bool) -> Callable[[Any], np.ndarray]:
     dtype, shape = tensor.dtype.base_dtype, tensor.declared_shape
     if not dtype.is_numpy_compatible:
         raise ValueError(f"Tensor {tensor.name} cannot be fed: it is a {dtype.name}")
@@ -67,8 +73,10 @@ def _feeder(tensor: SymbolicTensor, copy: bool | None) -> Callable[[Any], np.nda
                 raise TypeError(f"{value} does not fit the {dtype.name} tensor {tensor.name}")
         if dtype is dtypes.string:
             array = to_tensor(np.array(value, object), dtype)._value
+        elif copy:
+            array = np.array(value, numpy_dtype, order="C")
         else:
-            array = np.array(value, numpy_dtype, copy=copy, order="C")
+            array = lent(np.asarray(value, numpy_dtype, order="C"))
         if array.shape != accepted:
             if not shape.is_compatible_with(array.shape):
                 raise ValueError(
@@ -110,7 +118,7 @@ class _Call:
         self._runner = Runner(Function.cut("run", list(places), elements), resources)
         self._blanks = [i for i, element in enumerate(elements) if isinstance(element, Operation)]
         may_keep = may_keep_feeds(self._runner.plan)
-        self._feeders = [(_feeder(x, may_keep or None), place) for x, place in places.items()]
+        self._feeders = [(_feeder(x, may_keep), place) for x, place in places.items()]
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:
         results = self._runner(*[feed(values[place]) for feed, place in self._feeders])

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple, Protocol
 from tenfold.base import errors, protos
 from tenfold.base.forking import renewed
 from tenfold.base.shapes import TensorShape
-from tenfold.core.graph import PRODUCER, Function, Graph, Library
+from tenfold.core.graph import PRODUCER, Function, Graph, Library, newest
 from tenfold.core.operation import Operation, Origin, SymbolicTensor
 
 # Of nodes that the program itself described, which no policy for files confines.
 BUILT = Origin(PRODUCER, confinement=None)
-CONTROL = -1  # the index of a control edge, at either end
 
 
 class Loop(NamedTuple):
@@ -60,8 +59,6 @@ class EditableGraph(Graph):
         self.function_gradients: dict[str, str] = {}
         self.handle_data: dict[SymbolicTensor, Any] = {}
         self.loops: dict[Operation, Loop] = {}  # by each of their Exit nodes
-        self._readers: dict[Operation, list[tuple[int, Operation, int]]] = {}
-        self._indexed = 0
         self._users: list[User] = []
         self._when_unused: Callable[[], object] | None = None
 
@@ -73,15 +70,14 @@ class EditableGraph(Graph):
             try:
                 yield
             except BaseException:
-                self.remove_nodes(_newest(self._nodes, nodes))
-                for name in _newest(self.library.definitions, functions):
+                self.remove_nodes(newest(self._nodes, nodes))
+                for name in newest(self.library.definitions, functions):
                     self.library.remove(name)
                 del self.operations[nodes:]
-                for operation in _newest(self.positions, nodes):
+                for operation in newest(self.positions, nodes):
                     del self.positions[operation]
-                self._readers, self._indexed = {}, 0
                 raise
-            for name in _newest(self._nodes, len(self.operations)):
+            for name in newest(self._nodes, len(self.operations)):
                 self.operations.append(operation := self.get_operation_by_name(name))
                 self.positions[operation] = len(self.positions)
             self.version += 1
@@ -117,23 +113,12 @@ class EditableGraph(Graph):
                 graph_def.library.gradient.add(function_name=name, gradient_func=gradient)
             return graph_def
 
+    def _added_after(self, count: int) -> list[Operation]:
+        return self.operations[count:]  # not those of a change that may yet fail
+
     def consumers(self, operation: Operation, index: int) -> list[tuple[Operation, int]]:
-        """The nodes that read an output, each with the place of that input. Or `CONTROL` edges."""
-        edges = self._edges_from(operation)
-        return [(reader, place) for source, reader, place in edges if source == index]
-
-    def _edges_from(self, operation: Operation) -> list[tuple[int, Operation, int]]:
         with self.lock:
-            for reader in self.operations[self._indexed :]:
-                self._index(reader)
-            self._indexed = len(self.operations)
-            return list(self._readers.get(operation, ()))
-
-    def _index(self, reader: Operation) -> None:
-        for place, tensor in enumerate(reader.inputs):
-            self._readers.setdefault(tensor.op, []).append((tensor.value_index, reader, place))
-        for other in reader.control_inputs:
-            self._readers.setdefault(other, []).append((CONTROL, reader, CONTROL))
+            return super().consumers(operation, index)
 
     def refine_shape(self, tensor: SymbolicTensor, shape: TensorShape) -> None:
         self.require_own([tensor])
@@ -148,13 +133,8 @@ class EditableGraph(Graph):
         with self.lock:
             for user in self._users:
                 user.before_edit(operation)
-            self._edges_from(operation)
-            for source in {*(x.op for x in operation.inputs), *operation.control_inputs}:
-                self._readers[source] = [x for x in self._readers[source] if x[1] is not operation]
-            try:
+            with self._edges.rewiring(operation):
                 yield
-            finally:
-                self._index(operation)
             self._forget_values(operation)
             self.version += 1
 
@@ -167,7 +147,7 @@ class EditableGraph(Graph):
                 if (facts := tensor._facts) and not (facts.value is facts.partial is None):
                     tensor.facts, knew = facts.without_value(), True
             if knew or operation is changed:
-                pending += [reader for _, reader, _ in self._edges_from(operation)]
+                pending += [edge.reader for edge in self._edges.leaving(operation)]
 
     def set_input(self, operation: Operation, place: int, tensor: SymbolicTensor) -> None:
         self.require_own([tensor])
@@ -248,7 +228,4 @@ class EditableGraph(Graph):
                 for operation in self.operations:
                     vars(operation).clear()
                 vars(self).update(vars(EditableGraph()))
-
-
-def _newest(items: dict[Any, Any], older: int) -> list[Any]:
-    return list(itertools.islice(reversed(items), max(len(items) - older, 0)))[::-1]
+                self.forget_edges()

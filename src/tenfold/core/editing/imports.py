@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tenfold.base import errors
+from tenfold.core.edges import CONTROL
 from tenfold.core.editing.functions import set_gradient
-from tenfold.core.editing.graph import CONTROL, EditableGraph, is_built, output_of, refuse
+from tenfold.core.editing.graph import EditableGraph, is_built, output_of, refuse
 from tenfold.core.operation import Operation, Origin, SymbolicTensor
 
 Place = tuple[str, int]  # a node of the GraphDef, and one of its outputs or CONTROL

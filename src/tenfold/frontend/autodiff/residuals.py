@@ -104,6 +104,7 @@ def _rewrite(
     if operation.attrs.get("output_shapes"):
         attrs["output_shapes"] = tuple(shapes)
     operation.inputs = [*operation.inputs, *inputs]
+    operation.graph.forget_edges()
     operation.control_inputs = operation.control_inputs  # decoded while there is still a source
     operation.attrs, operation._source = operation.attrs | attrs, None
     del operation.output_types

@@ -10,7 +10,8 @@ from tenfold.capi.headers.c_api import header
 from tenfold.capi.headers.c_api.graphs import as_output, node_handle, tensor_at, write_outputs
 from tenfold.capi.headers.tf_buffer import parse
 from tenfold.capi.native import Pointer, ffi, refuse
-from tenfold.core.editing.graph import CONTROL, EditableGraph
+from tenfold.core.edges import CONTROL
+from tenfold.core.editing.graph import EditableGraph
 from tenfold.core.editing.imports import Imported, ImportOptions, import_graph
 from tenfold.core.operation import Operation
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 from tenfold.base.dtypes import DType
 from tenfold.capi.handles import objects
 from tenfold.capi.headers.c_api import header
 from tenfold.capi.headers.c_api.graphs import as_output, node_handle
 from tenfold.capi.headers.tf_buffer import fill
 from tenfold.capi.native import Pointer, item_at, write_items
+from tenfold.core.edges import CONTROL
 from tenfold.core.editing.attributes import argument_length, input_types
-from tenfold.core.editing.graph import CONTROL, EditableGraph
 from tenfold.core.operation import Operation, SymbolicTensor
 
 
@@ -80,7 +78,7 @@ def all_inputs(node: Operation, result: Pointer, capacity: int) -> None:
 
 
 def _consumers(node: Operation, index: int) -> list[tuple[int, int]]:
-    found = cast(EditableGraph, node.graph).consumers(node, index)
+    found = node.graph.consumers(node, index)
     return [(node_handle(reader), place) for reader, place in found]
 
 
