@@ -11,7 +11,8 @@ import pytest
 from tenfold.extend import Context, Policy, copy_to_device, current_context
 
 import tenfold as tf
-from tenfold.runtime.devices import SCOPE, current_device
+from tenfold.core.defaults import SCOPE
+from tenfold.runtime.devices import current_device
 
 X = np.float32([1, 2])
 

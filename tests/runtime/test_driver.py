@@ -15,7 +15,8 @@ import pytest
 import tenfold as tf
 from tenfold import prims as p
 from tenfold.compiler import executable
-from tenfold.core.graph import Function, Graph
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph
 from tenfold.core.resources import Resources
 from tenfold.runtime import driver, routine
 from tenfold.runtime.devices import CPU

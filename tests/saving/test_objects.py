@@ -8,7 +8,7 @@ import pytest
 
 import tenfold
 from tenfold.base import protos
-from tenfold.core.graph import Function
+from tenfold.core.functions import Function
 from tenfold.core.resources import Resources
 from tenfold.runtime.driver import Runner
 from tests.saving.outcomes import assert_same_use

@@ -9,10 +9,9 @@ import numpy as np
 from tenfold.api.constants import convert_to_tensor
 from tenfold.base import dtypes
 from tenfold.core.calling import ops
-from tenfold.core.defaults import defaults
+from tenfold.core.defaults import SCOPE, defaults
 from tenfold.core.inference import static_value
 from tenfold.core.tensor import EagerTensor, Tensor, has_tensors
-from tenfold.runtime.devices import SCOPE
 
 
 def as_tensor(value: Any, dtype: Any = None, hint: Any = None) -> Any:

@@ -7,7 +7,8 @@ import tenfold as tf
 from tenfold.api.compat.v1.wrapped import WrappedFunction
 from tenfold.core.calling import ops
 from tenfold.core.dispatch import apply, in_graph
-from tenfold.core.graph import Function, Graph
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph
 from tenfold.core.resources import Resources
 from tenfold.core.tensor import EagerTensor, to_tensor
 

@@ -47,6 +47,12 @@ def held_over_fork(lock: L) -> L:
     return lock
 
 
+def after_fork(callback: Callable[[], object]) -> None:
+    """Calls it in the child of every fork, on the systems that have them."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=callback)
+
+
 def between_forks(function: Callable[..., L]) -> Callable[..., L]:
     """For calls of BLAS, whose own preparation for a fork hangs if it is at work."""
 

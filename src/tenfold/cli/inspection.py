@@ -10,7 +10,8 @@ from tenfold.base.shapes import TensorShape
 from tenfold.cli import endpoints
 from tenfold.cli.models import Model
 from tenfold.core import foreign
-from tenfold.core.graph import Function, Operation
+from tenfold.core.functions import Function
+from tenfold.core.operation import Operation
 from tenfold.frontend.specs import describe
 from tenfold.runtime.inlining import operations_of
 from tenfold.runtime.plan import unsupported

@@ -42,7 +42,7 @@ def call_of(operation: Operation) -> Call:
         # An op that we lack is an error only if a gradient has to pass through it.
         lacking = Op(operation.type, "->", list, {}, host=True, stateful=True)
         return Call(lacking, {}, operation.inputs, operation.outputs, ())
-    if operation.type == "IdentityN" and (source := operation._source) is not None:
+    if operation.type == "IdentityN" and (source := operation.source) is not None:
         asked = source.attr.get("_gradient_op_type")
         if asked is not None:
             name = asked.s.decode()

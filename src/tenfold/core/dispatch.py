@@ -11,7 +11,8 @@ from tenfold.base import errors
 from tenfold.base.dtypes import DType
 from tenfold.core.attributes import REQUIRED
 from tenfold.core.defaults import defaults
-from tenfold.core.graph import Graph, SymbolicTensor, graph_being_built
+from tenfold.core.graph import Graph, graph_being_built
+from tenfold.core.operation import SymbolicTensor
 from tenfold.core.registry import Arg, Op, argument_places
 from tenfold.core.tensor import EagerTensor, Tensor, to_tensor
 

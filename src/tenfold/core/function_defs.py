@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import copy
+import itertools
 import re
-from dataclasses import replace
+from collections.abc import Container
 from typing import Any
 
-from tenfold.base import errors, protos
+from tenfold.base import protos
 from tenfold.core.backprop import CustomOp
-from tenfold.core.graph import Function, Library, functions_in
+from tenfold.core.functions import Function, functions_in
+from tenfold.core.graph import Library
 from tenfold.core.operation import Operation, SymbolicTensor
 
 # What a node asks for until its custom gradient is written too. Nothing is registered under it.
@@ -24,12 +27,14 @@ def _shapes(tensors: Any) -> Any:
     return protos.AttrValue(list={"shape": [tensor.shape.as_proto() for tensor in tensors]})
 
 
+def unused_name(name: str, taken: Container[str], first: int = 1) -> str:
+    numbered = (f"{name}_{number}" for number in itertools.count(first))
+    return next(each for each in itertools.chain([name], numbered) if each not in taken)
+
+
 def _argument_name(name: str, taken: set[str]) -> str:
-    chosen = name = re.sub(r"^(?![a-z])", "a", re.sub(r"[^a-z0-9]", "_", name.lower()))
-    count = 0
-    while chosen in taken:
-        chosen = f"{name}_{(count := count + 1)}"
-    taken.add(chosen)
+    plain = re.sub(r"^(?![a-z])", "a", re.sub(r"[^a-z0-9]", "_", name.lower()))
+    taken.add(chosen := unused_name(plain, taken))
     return chosen
 
 
@@ -43,42 +48,6 @@ def body_reference(tensor: SymbolicTensor) -> str:
             break
         index -= count
     return f"{operation.name}:{arg.name}:{index}"
-
-
-def instantiated(original: Any, attrs: Any) -> Any:
-    """A copy of a `FunctionDef` that has these `AttrValue`s in place of its placeholders."""
-    definition = protos.FunctionDef()
-    definition.CopyFrom(original)
-    signature = definition.signature
-    values = {x.name: x.default_value for x in signature.attr if x.HasField("default_value")}
-    values.update(attrs)
-    try:
-        for arg in (*signature.input_arg, *signature.output_arg):
-            arg.type = values[arg.type_attr].type if arg.type_attr else arg.type
-        for value in (value for node in definition.node_def for value in node.attr.values()):
-            if value.placeholder:
-                value.CopyFrom(values[value.placeholder])
-    except KeyError as missing:
-        message = f"a call of {signature.name} lacks the attribute {missing}"
-        raise errors.InvalidArgumentError.of(message) from None
-    return definition
-
-
-def with_effects(function: Function) -> Function:
-    """One that names no control outputs runs each node that has state, as in TensorFlow 1."""
-    if function.targets or not function.stateful or function.graph is None:
-        return function
-    operations = function.graph.get_operations()
-    if any(operation.type in ("Switch", "RefSwitch") for operation in operations):
-        return function  # a node in such a branch or loop cannot be a target
-    return replace(function, targets=list(filter(_has_state, operations)))
-
-
-def _has_state(operation: Operation) -> bool:
-    if (called := operation.graph.library.definitions.get(operation.type)) is not None:
-        return called.signature.is_stateful
-    op = operation.definition
-    return op is not None and op.stateful and not op.name.startswith("Placeholder")
 
 
 class LibraryWriter:
@@ -115,7 +84,7 @@ class LibraryWriter:
         node, op = operation.node_def, operation.definition
         if isinstance(op, CustomOp):
             node.attr["_gradient_op_type"].s = _UNSAVED
-        if operation._source is not None or op is None:
+        if operation.source is not None or op is None:
             if operation.graph.library is not self._present:
                 self._follow(node, operation.graph.library)
         elif op.function_attrs:
@@ -135,8 +104,7 @@ class LibraryWriter:
                 reference.name = self.add(library[reference.name])
 
     def _copy(self, original: Any, library: Library) -> Any:
-        definition = type(original)()
-        definition.CopyFrom(original)
+        definition = copy.deepcopy(original)
         for node in definition.node_def:
             self._follow(node, library)
         return definition

@@ -1,4 +1,4 @@
-"""Graphs of TensorFlow ops, and functions cut from them."""
+"""Graphs of TensorFlow ops, each with the library of the functions that its nodes name."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ from tenfold.base.forking import renewed
 from tenfold.core import registry
 from tenfold.core.defaults import defaults
 from tenfold.core.file_policy import Confinement
+from tenfold.core.functions import Function, instantiated, with_effects
 from tenfold.core.operation import VERBATIM, Operation, Origin, SymbolicTensor
 from tenfold.core.registry import Op
 
@@ -30,59 +30,6 @@ _lock = renewed(threading.Lock())
 _CALLERS = {"PartitionedCall", "StatefulPartitionedCall"} | {
     prefix + name for name in ("If", "Case", "While") for prefix in ("", "Stateless")
 }
-
-
-@dataclass(eq=False)
-class Function:
-    """What must run to compute `outputs`, and to complete `targets`, when `inputs` are given.
-
-    A `part` is a branch or a loop cut out of another function. Its nodes keep the state that they
-    have there, and references pass in and out of it unread.
-    """
-
-    name: str
-    inputs: Sequence[SymbolicTensor]
-    outputs: Sequence[SymbolicTensor]
-    targets: Sequence[Operation] = ()
-    part: bool = False
-    graph: Graph | None = None  # if the function is all of one
-    definition: Any = None  # the FunctionDef that it was read from
-    size: int = 1  # of that definition, with every function that it calls written out
-    is_settled: bool = field(default=False, init=False)  # graph optimizers have had their turn
-    optimized: Function | None = field(default=None, init=False)  # if they changed it
-
-    @classmethod
-    def cut(cls, name: str, inputs: Sequence[SymbolicTensor], elements: Sequence[Any]) -> Function:
-        """The one that returns the tensors among `elements`, and runs the operations."""
-        outputs = [item for item in elements if isinstance(item, SymbolicTensor)]
-        return cls(name, inputs, outputs, [x for x in elements if isinstance(x, Operation)])
-
-    def operations(self) -> dict[Operation, None]:
-        """The nodes that it needs, in the order of their graph."""
-        fed = set(self.inputs)
-        replaced = {tensor.op for tensor in fed if tensor.op.type.startswith("Placeholder")}
-        pending = [*self.targets, *(tensor.op for tensor in self.outputs if tensor not in fed)]
-        needed: set[Operation] = set()
-        while pending:
-            if (operation := pending.pop()) not in needed and operation not in replaced:
-                needed.add(operation)
-                pending += [tensor.op for tensor in operation.inputs if tensor not in fed]
-                pending += operation.control_inputs
-        ordered = next(iter(needed)).graph.get_operations() if needed else ()
-        return dict.fromkeys(operation for operation in ordered if operation in needed)
-
-    @cached_property
-    def stateful(self) -> bool:
-        """Whether a call may do more than compute its outputs from its inputs."""
-        if self.definition is not None:
-            return self.definition.signature.is_stateful or bool(self.targets)
-        return getattr(self.graph, "stateful", True)
-
-
-def functions_in(op: Op, attrs: dict[str, Any]) -> list[Function]:
-    """The functions among the attributes of a node."""
-    values = [attrs[name] for name in op.function_attrs if attrs[name] is not None]
-    return [f for value in values for f in (value if isinstance(value, tuple) else [value])]
 
 
 class Library:
@@ -127,8 +74,6 @@ class Library:
 
     def instance(self, name: str, attrs: Any) -> Function:
         """The function as a node of that type calls it, with the node's `AttrValue`s."""
-        from tenfold.core.function_defs import instantiated, with_effects
-
         if not (definition := self.definitions[name]).signature.attr:
             return with_effects(self[name])
         return with_effects(self._decode(instantiated(definition, attrs)))
@@ -360,8 +305,7 @@ class Graph:
         return operation
 
     def add(self, type: str, *inputs: SymbolicTensor, name: str = "", **attrs: Any) -> Operation:
-        op = registry.find(type)
-        assert op is not None, type
+        op = registry.get(type)
         return self.add_operation(op, inputs, op.complete(attrs), name)
 
     def placeholder(self, dtype: DType, name: str = "") -> SymbolicTensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -18,11 +19,9 @@ def own_message(message: Any, kind: Any) -> Any:
     name = kind.DESCRIPTOR.name
     if getattr(getattr(message, "DESCRIPTOR", None), "name", "") != name:
         raise TypeError(f"expected a {name}, not a {type(message).__name__}")
-    if not isinstance(message, kind):
-        return kind.FromString(message.SerializeToString())
-    own = kind()
-    own.CopyFrom(message)
-    return own
+    if isinstance(message, kind):
+        return copy.deepcopy(message)
+    return kind.FromString(message.SerializeToString())
 
 
 def import_graph_def(
@@ -85,7 +84,7 @@ def add_graph_def(
                 continue
             old = element(key if ":" in key else f"{key}:0", "input_map")
             tensors[old] = new = in_graph(graph, to_tensor(value))
-            if new.op.type == "Const" and new.op._source is None:
+            if new.op.type == "Const" and new.op.source is None:
                 confinement.allow([new.op.attrs["value"]])
             if new.dtype.base_dtype is not old.dtype.base_dtype:
                 raise ValueError(f"'{key}' is {old.dtype.name}, but is mapped to {new.dtype.name}")

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from tenfold.base import errors, protos
-from tenfold.core import foreign, registry
+from tenfold.core import registry
 from tenfold.core.attributes import REQUIRED
 from tenfold.core.graph import Library
 from tenfold.core.registry import Arg, Op
@@ -16,12 +16,6 @@ from tenfold.core.registry import Arg, Op
 # Files of ApiDefs write long text as `field: <<END`, some lines, and `END`.
 _LONG_TEXT = re.compile(r": *<<(\w+)\n(.*?)\n?^\1", re.DOTALL | re.MULTILINE)
 _NOT_REPLACED = ("in_arg", "out_arg", "attr", "description_prefix", "description_suffix")
-
-
-def find_op(name: str) -> Op:
-    if (op := registry.find(name)) is None:
-        raise errors.NotFoundError.of(f"Op type not registered '{name}'{foreign.explanation(name)}")
-    return op
 
 
 def _arg_def(arg: Arg) -> dict[str, Any]:
@@ -59,7 +53,7 @@ def op_list(ops: Iterable[Op]) -> Any:
 
 def signature_of(name: str, library: Library) -> Any:
     """The `OpDef` of a function in `library`, or else of an op."""
-    return library.definitions[name].signature if name in library else op_def(find_op(name))
+    return library.definitions[name].signature if name in library else op_def(registry.get(name))
 
 
 def _plain_api_def(op: Any) -> Any:
@@ -125,10 +119,8 @@ class ApiDefMap:
         if self._was_read:
             raise errors.FailedPreconditionError.of("an ApiDefMap cannot change once it is read")
         data = _LONG_TEXT.sub(_quoted, text).encode()
-        try:
-            changes = protos.parse(data, protos.ApiDefs, source="the text", text=True)
-        except errors.DataLossError as problem:
-            raise errors.InvalidArgumentError.of(problem.message) from None
+        refusal = errors.InvalidArgumentError.of
+        changes = protos.parse(data, protos.ApiDefs, source="the text", text=True, refusal=refusal)
         for change in changes.op:
             if change.graph_op_name in self._definitions:
                 _merge(self._definitions[change.graph_op_name], change)

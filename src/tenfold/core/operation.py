@@ -23,7 +23,8 @@ from tenfold.core.registry import Op, argument_places
 from tenfold.core.tensor import Tensor
 
 if TYPE_CHECKING:
-    from tenfold.core.graph import Function, Graph
+    from tenfold.core.functions import Function
+    from tenfold.core.graph import Graph
     from tenfold.core.inference.facts import Facts
 
 # Before this producer version, a placeholder's `shape {}` meant unknown, not scalar.
@@ -52,7 +53,7 @@ class SymbolicTensor(Tensor):
     def __init__(self, op: Operation, value_index: int) -> None:
         self.op = op
         self.value_index = value_index
-        self._facts: Facts | None = None
+        self.inferred: Facts | None = None  # until its facts are first asked for
         self._hint: TensorShape | None = None
 
     @property
@@ -74,15 +75,15 @@ class SymbolicTensor(Tensor):
     @property
     def facts(self) -> Facts:
         """What is known before it is computed."""
-        if self._facts is None:
+        if self.inferred is None:
             from tenfold.core.inference import infer_lazily
 
             return infer_lazily(self)
-        return self._facts
+        return self.inferred
 
     @facts.setter
     def facts(self, facts: Facts) -> None:
-        self._facts = facts
+        self.inferred = facts
 
     @property
     def shape(self) -> TensorShape:
@@ -90,20 +91,20 @@ class SymbolicTensor(Tensor):
 
     @shape.setter
     def shape(self, shape: TensorShape) -> None:
-        self._facts = self.facts._replace(shape=shape)
+        self.inferred = self.facts._replace(shape=shape)
 
     @property
     def declared_shape(self) -> TensorShape:
         """The shape as far as it is known without inference, which loading has no time for."""
-        if self._facts is not None:
-            return self._facts.shape
+        if self.inferred is not None:
+            return self.inferred.shape
         return self._hint or self.op.declared_shape(self.value_index)
 
     def hint_shape(self, shape: TensorShape) -> None:
         """What a file says of the shape. It counts where nothing else says otherwise."""
         if not self.declared_shape:
             self._hint = shape
-            if self._facts is not None:
+            if self.inferred is not None:
                 self.shape = shape
 
     def set_shape(self, shape: Any) -> None:
@@ -139,9 +140,9 @@ class Operation:
         self.graph = graph
         self.name = name
         self.type = type
-        self._source = source  # the NodeDef that it was read from
-        self._origin = origin
-        self._outputs: dict[int, SymbolicTensor] = {}
+        self.source = source  # the NodeDef that it was read from
+        self.origin = origin
+        self.used_outputs: dict[int, SymbolicTensor] = {}  # each is made when it is asked for
 
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}' type={self.type}>"
@@ -153,28 +154,28 @@ class Operation:
     def definition(self) -> Op | None:
         """None for an op that we lack, or a call of a library function by its name."""
         op = registry.find(self.type)
-        if op is None or self._source is None:
+        if op is None or self.source is None:
             return op
-        return op.confined_to(self._origin.confinement)
+        return op.confined_to(self.origin.confinement)
 
     @cached_property
     def inputs(self) -> list[SymbolicTensor]:
-        resolve, prefix, replaced = self.graph.resolve, self._origin.prefix, self._origin.tensors
-        tensors = [resolve(prefix + name) for name in self._source.input if name[:1] != "^"]
+        resolve, prefix, replaced = self.graph.resolve, self.origin.prefix, self.origin.tensors
+        tensors = [resolve(prefix + name) for name in self.source.input if name[:1] != "^"]
         return [replaced.get(tensor, tensor) for tensor in tensors] if replaced else tensors
 
     @cached_property
     def control_inputs(self) -> list[Operation]:
-        resolve, prefix = self.graph.resolve, self._origin.prefix
-        named = [resolve(prefix + name[1:]).op for name in self._source.input if name[:1] == "^"]
-        return [self._origin.controls.get(op, op) for op in named]
+        resolve, prefix = self.graph.resolve, self.origin.prefix
+        named = [resolve(prefix + name[1:]).op for name in self.source.input if name[:1] == "^"]
+        return [self.origin.controls.get(op, op) for op in named]
 
     def rewired(
         self, inputs: Iterable[SymbolicTensor], control_inputs: Iterable[Operation]
     ) -> Operation:
         """A copy that the graph does not list."""
         twin = copy.copy(self)
-        twin.inputs, twin.control_inputs, twin._outputs = list(inputs), list(control_inputs), {}
+        twin.inputs, twin.control_inputs, twin.used_outputs = list(inputs), list(control_inputs), {}
         return twin
 
     @cached_property
@@ -185,7 +186,7 @@ class Operation:
             raise errors.NotFoundError.of(refusal + foreign.explanation(self.type))
         try:
             given = {}
-            for name, value in self._source.attr.items():
+            for name, value in self.source.attr.items():
                 if name in op.attrs:
                     given[name] = op.attrs[name].decode(value)
                 elif name[:1] != "_":
@@ -195,11 +196,11 @@ class Operation:
                     given[name] = tuple(self.graph.library[f.name] for f in given.get(name, ()))
                 elif name in given:
                     given[name] = self.graph.library[given[name].name]
-            old = self._origin.producer < _SCALAR_PLACEHOLDERS and self.type == "Placeholder"
+            old = self.origin.producer < _SCALAR_PLACEHOLDERS and self.type == "Placeholder"
             if old and "shape" in given and given["shape"].rank == 0:
                 del given["shape"]
             if "frame_name" in given:
-                given["frame_name"] = self._origin.prefix + given["frame_name"]
+                given["frame_name"] = self.origin.prefix + given["frame_name"]
             for name in op.counting_attrs:
                 limits.OPERANDS.check(given.get(name, 0), f"{self.type} '{self.name}'")
             return op.complete(given)
@@ -212,16 +213,21 @@ class Operation:
         if self.type in ("PartitionedCall", "StatefulPartitionedCall"):
             return self.attrs["f"]
         if self.type in self.graph.library:
-            return self.graph.library.instance(self.type, self._source.attr)
+            return self.graph.library.instance(self.type, self.source.attr)
         return None
+
+    @property
+    def is_known(self) -> bool:
+        """Whether it is an op that we have, or a call. Of any other, the outputs are a guess."""
+        return self.definition is not None or self.callee is not None
 
     @cached_property
     def output_types(self) -> list[DType]:
         if self.type in self.graph.library and self.callee is not None:
             return [tensor.dtype for tensor in self.callee.outputs]
         for name in _TYPE_LISTS if self.definition is None else ():
-            if name in self._source.attr:
-                return list(map(dtypes.from_enum, self._source.attr[name].list.type))
+            if name in self.source.attr:
+                return list(map(dtypes.from_enum, self.source.attr[name].list.type))
         attrs = self.attrs
         assert self.definition is not None
         return [
@@ -231,9 +237,9 @@ class Operation:
         ]
 
     def output(self, index: int) -> SymbolicTensor:
-        if index not in self._outputs:
-            self._outputs[index] = SymbolicTensor(self, index)
-        return self._outputs[index]
+        if index not in self.used_outputs:
+            self.used_outputs[index] = SymbolicTensor(self, index)
+        return self.used_outputs[index]
 
     @property
     def outputs(self) -> list[SymbolicTensor]:
@@ -271,8 +277,8 @@ class Operation:
             return TensorShape(self.attrs["value"].shape)
         if self.type.startswith(("Placeholder", "Variable")) and self.definition is not None:
             return self.attrs.get("shape", TensorShape(None))
-        if self._source is not None and "_output_shapes" in self._source.attr:
-            hints = self._source.attr["_output_shapes"].list.shape
+        if self.source is not None and "_output_shapes" in self.source.attr:
+            hints = self.source.attr["_output_shapes"].list.shape
             if index < len(hints):
                 return TensorShape(hints[index])
         return TensorShape(None)
@@ -280,24 +286,24 @@ class Operation:
     @cached_property
     def device(self) -> str:
         """What the node asks for. It runs where its function or session does."""
-        return "" if self._source is None else self._source.device
+        return "" if self.source is None else self.source.device
 
-    def _encoded_attrs(self) -> dict[str, Any]:
+    def encoded_attrs(self) -> dict[str, Any]:
         """As the node's file has them, with defaults for those that it leaves out."""
-        encoded = {} if self._source is None else dict(self._source.attr)
+        encoded = {} if self.source is None else dict(self.source.attr)
         for name, attr in self.definition.attrs.items() if self.definition else ():
-            value = self.attrs[name] if self._source is None else attr.fallback
+            value = self.attrs[name] if self.source is None else attr.fallback
             if name not in encoded and value is not None and value is not REQUIRED:
                 encoded[name] = attr.encode(value)
-        if self._source is not None and self.type in ("Enter", "RefEnter"):
+        if self.source is not None and self.type in ("Enter", "RefEnter"):
             encoded["frame_name"] = protos.AttrValue(s=as_bytes(self.attrs["frame_name"]))
-        if self._source is not None and self.type == "Placeholder":
+        if self.source is not None and self.type == "Placeholder":
             encoded["shape"] = protos.AttrValue(shape=self.attrs["shape"].as_proto())
         return encoded
 
     def get_attr(self, name: str) -> Any:
         """Types are `DType`s, strings are bytes, and shapes and tensors are protocol buffers."""
-        if (value := self._encoded_attrs().get(name)) is None:
+        if (value := self.encoded_attrs().get(name)) is None:
             raise ValueError(f"Operation '{self.name}' has no attr named '{name}'.")
         if (kind := value.WhichOneof("value")) not in ("list", None):
             return dtypes.from_enum(value.type) if kind == "type" else getattr(value, kind)
@@ -308,13 +314,13 @@ class Operation:
     @property
     def node_def(self) -> Any:
         node = protos.NodeDef(
-            name=self.name, op=self.type, device=self.device, attr=self._encoded_attrs()
+            name=self.name, op=self.type, device=self.device, attr=self.encoded_attrs()
         )
-        if self._source is not None and self._source.HasField("experimental_type"):
-            node.experimental_type.CopyFrom(self._source.experimental_type)
+        if self.source is not None and self.source.HasField("experimental_type"):
+            node.experimental_type.CopyFrom(self.source.experimental_type)
         node.input.extend(tensor.name.removesuffix(":0") for tensor in self.inputs)
         node.input.extend(f"^{op.name}" for op in self.control_inputs)
-        if self._origin.prefix and "_class" in node.attr:
-            groups, scope = node.attr["_class"].list.s, b"loc:@" + self._origin.prefix.encode()
+        if self.origin.prefix and "_class" in node.attr:
+            groups, scope = node.attr["_class"].list.s, b"loc:@" + self.origin.prefix.encode()
             groups[:] = [group.replace(b"loc:@", scope, 1) for group in groups]
         return node

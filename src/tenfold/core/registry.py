@@ -12,9 +12,10 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tenfold.base import dtypes
+from tenfold.base import dtypes, errors
 from tenfold.base.dtypes import DType
 from tenfold.base.forking import between_forks
+from tenfold.core import foreign
 from tenfold.core.attributes import ANY, KINDS, REQUIRED, Attr, Func, attribute
 from tenfold.core.file_policy import Confinement, Effect
 
@@ -199,44 +200,33 @@ def argument_places(arguments: Iterable[Arg], attrs: Attrs) -> list[Any]:
     return places
 
 
-def _declare(
+def op(
     names: str,
     signature: str,
     /,
     *,
-    host: bool,
+    host: bool = False,
     stateful: bool = False,
     effects: Sequence[Effect] = (),
     uses_blas: bool = False,
     **attrs: Any,
 ) -> Callable[[F], F]:
+    """Declares a lowering as one op, or as several whose names are separated by spaces."""
+    make = partial(Op, host=host, stateful=stateful, effects=effects, uses_blas=uses_blas)
+
     def register(function: F) -> F:
         for name in names.split():
             if name in _ops:
                 raise ValueError(f"the op {name} is declared twice")
-            _ops[name] = Op(
-                name,
-                signature,
-                function,
-                attrs,
-                host=host,
-                stateful=stateful,
-                effects=effects,
-                uses_blas=uses_blas,
-            )
+            add(make(name, signature, function, attrs))
         return function
 
     return register
 
 
-def op(names: str, signature: str, /, **attrs: Any) -> Callable[[F], F]:
-    """Declares a lowering as one op, or as several whose names are separated by spaces."""
-    return _declare(names, signature, host=False, **attrs)
-
-
 def host_op(names: str, signature: str, /, **attrs: Any) -> Callable[[F], F]:
     """Declares an op that runs on arrays, between programs. Results take the declared dtypes."""
-    return _declare(names, signature, host=True, **attrs)
+    return op(names, signature, host=True, **attrs)
 
 
 def add_families(modules: Mapping[str, Path]) -> None:
@@ -269,6 +259,13 @@ def find(name: str) -> Op | None:
     from tenfold.base import plugins
 
     return plugins.find("tenfold.ops", name, _ops)
+
+
+def get(name: str) -> Op:
+    """As `find`, for an op that must be there."""
+    if (op := find(name)) is None:
+        raise errors.NotFoundError.of(f"Op type not registered '{name}'{foreign.explanation(name)}")
+    return op
 
 
 def find_declared(name: str) -> Op | None:

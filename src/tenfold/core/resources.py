@@ -13,6 +13,7 @@ import numpy as np
 
 from tenfold.base import errors
 from tenfold.base.dtypes import DType
+from tenfold.base.forking import after_fork
 from tenfold.base.shapes import TensorShape
 from tenfold.prims import Cell
 
@@ -72,8 +73,7 @@ class UnseededCell(Cell):
         return UnseededCell, ()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: list(map(UnseededCell.reseed, UnseededCell.alive)))
+after_fork(lambda: list(map(UnseededCell.reseed, UnseededCell.alive)))
 
 
 class Resources:

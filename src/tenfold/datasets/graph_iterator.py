@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tenfold.core.defaults import defaults
-from tenfold.core.graph import Function
+from tenfold.core.functions import Function
 from tenfold.datasets import elements, iterator
 from tenfold.datasets.handles import run_op
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from tenfold.base.dtypes import DType
 from tenfold.core.dispatch import in_graph
-from tenfold.core.graph import Graph, SymbolicTensor
+from tenfold.core.graph import Graph
+from tenfold.core.operation import SymbolicTensor
 from tenfold.core.registry import Op
 from tenfold.core.tensor import EagerTensor
 

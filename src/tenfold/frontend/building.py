@@ -14,7 +14,8 @@ from tenfold.core import registry
 from tenfold.core.attributes import KINDS, Attr, Func, attribute
 from tenfold.core.defaults import SCOPE, defaults
 from tenfold.core.dispatch import Kernel, apply, kernel_of
-from tenfold.core.graph import Function, SymbolicTensor
+from tenfold.core.functions import Function
+from tenfold.core.operation import SymbolicTensor
 from tenfold.core.registry import Arg, Op
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.frontend import tracing

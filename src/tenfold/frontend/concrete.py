@@ -12,7 +12,9 @@ from numpy import ndarray
 
 from tenfold.base import dtypes, errors, protos
 from tenfold.core.defaults import defaults
-from tenfold.core.graph import Function, Graph, SymbolicTensor
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph
+from tenfold.core.operation import SymbolicTensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.frontend import nest
 from tenfold.frontend.binding import Arguments, bind, show, show_arguments

@@ -7,7 +7,8 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from tenfold.base import dtypes
-from tenfold.core.graph import Function, Operation, functions_in
+from tenfold.core.functions import Function, functions_in
+from tenfold.core.operation import Operation
 from tenfold.core.tensor import EagerTensor
 from tenfold.frontend.specs import TensorSpec
 from tenfold.frontend.tracing import FuncGraph

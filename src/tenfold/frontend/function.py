@@ -15,7 +15,7 @@ import numpy as np
 
 from tenfold.base.forking import renewed
 from tenfold.core.defaults import defaults
-from tenfold.core.graph import SymbolicTensor
+from tenfold.core.operation import SymbolicTensor
 from tenfold.core.resources import Resources
 from tenfold.core.tensor import Tensor, to_tensor
 from tenfold.frontend import autograph, nest

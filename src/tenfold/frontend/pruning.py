@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from tenfold.core.graph import Function, Graph, Operation
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph
+from tenfold.core.operation import Operation
 from tenfold.core.resources import Resources
 from tenfold.frontend import nest
 from tenfold.frontend.binding import Arguments

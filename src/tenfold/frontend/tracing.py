@@ -18,8 +18,10 @@ from tenfold.core import registry
 from tenfold.core.calling import ops
 from tenfold.core.defaults import Defaults, defaults
 from tenfold.core.dispatch import dispatch
-from tenfold.core.graph import Function, Graph, Operation, SymbolicTensor, functions_in
+from tenfold.core.functions import Function, functions_in
+from tenfold.core.graph import Graph
 from tenfold.core.inference import inherit
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.registry import Op
 from tenfold.core.resources import VariableCell
 from tenfold.core.tensor import to_tensor
@@ -294,8 +296,7 @@ def trace(
 
 def apply_functional(type: str, inputs: Sequence[Any], name: str | None, **attrs: Any) -> list[Any]:
     """The outputs of an op that runs functions, whose last input and only output are lists."""
-    op = registry.find(type)
-    assert op is not None
+    op = registry.get(type)
     if (graph := defaults.graph) is not None and not graph.building_function:
         inputs = [*inputs[:-1], [captured(graph, tensor) for tensor in inputs[-1]]]
     return list(dispatch(op, inputs, attrs, name)[0])

@@ -25,10 +25,7 @@ def serialize_tensor(x: np.ndarray, dtype: DType) -> bytes:
 
 def parse_tensor(data: bytes, dtype: DType) -> np.ndarray:
     _require_plain(dtype)
-    try:
-        proto = protos.parse(data, protos.TensorProto, source="the string")
-    except errors.DataLossError as error:
-        raise ValueError(error.message) from None
+    proto = protos.parse(data, protos.TensorProto, source="the string", refusal=ValueError)
     array = tensor_protos.to_array(proto)
     if proto.dtype != dtype.as_datatype_enum:
         raise ValueError(f"the tensor is {dtypes.from_enum(proto.dtype).name}, not {dtype.name}")

@@ -9,8 +9,9 @@ from tenfold.base import errors
 from tenfold.base.dtypes import DType
 from tenfold.core.file_policy import Reads
 from tenfold.core.registry import host_op
-from tenfold.storage.bundle import CheckpointReader, open_checkpoint, reading_many
+from tenfold.storage.bundle import open_checkpoint, reading_many
 from tenfold.storage.filesystems import file_system
+from tenfold.storage.reader import CheckpointReader
 
 
 def _scalar(array: np.ndarray, name: str) -> np.ndarray:

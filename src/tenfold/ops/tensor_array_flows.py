@@ -30,8 +30,7 @@ class Handle(Enum):
 
 def _carried(action: str) -> Callable[[Any], Any]:
     def declare(function: Any) -> Any:
-        declared = registry.find(f"TensorArray{action}V3")
-        assert declared is not None
+        declared = registry.get(f"TensorArray{action}V3")
         CARRIED[declared.name] = declared.lowered_by(function)
         return function
 

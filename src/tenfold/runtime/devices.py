@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.base.forking import after_fork
 from tenfold.core import calling
 from tenfold.core.defaults import SCOPE
 from tenfold.prims.ir import RemoteArray
@@ -126,8 +127,7 @@ class Placement:
 
 
 PLACEMENT = Placement()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=PLACEMENT._forked)
+after_fork(PLACEMENT._forked)
 
 
 def current_device() -> Device:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tenfold.base import dtypes
 from tenfold.core import file_policy
-from tenfold.core.graph import Function
+from tenfold.core.functions import Function
 from tenfold.core.resources import Resources
 from tenfold.prims import Structure
 from tenfold.prims.ir import substituting

@@ -14,8 +14,10 @@ from numpy import ndarray
 
 from tenfold.compiler import native
 from tenfold.core import calling, indexing, operators  # noqa: F401  (tensors get their operators)
+from tenfold.core.defaults import SCOPE
 from tenfold.core.dispatch import Kernel, install_executor
-from tenfold.core.graph import Function, Graph
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph
 from tenfold.core.registry import Op
 from tenfold.core.resources import ANONYMOUS, Resources
 from tenfold.prims.contraction import convolved, correlated, multiplications
@@ -23,7 +25,7 @@ from tenfold.prims.elementwise import erf, erfc
 from tenfold.prims.interpreter import QUIET, Interpreter, numpy_function
 from tenfold.prims.movement import reshaped, sliced
 from tenfold.prims.program import Program
-from tenfold.runtime.devices import PLACEMENT, SCOPE, Device
+from tenfold.runtime.devices import PLACEMENT, Device
 from tenfold.runtime.driver import MAX_SPECIALIZATIONS, Runner
 from tenfold.runtime.routine import compile_mode
 from tenfold.runtime.stage import Shortcut, run_step

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 from itertools import chain
 from typing import Any
 
 from tenfold.base import errors, protos
 from tenfold.core.file_policy import Confinement
 from tenfold.core.function_defs import LibraryWriter
-from tenfold.core.graph import PRODUCER, Function, Graph
+from tenfold.core.functions import Function
+from tenfold.core.graph import PRODUCER, Graph
 from tenfold.core.operation import Operation, Origin, SymbolicTensor
 from tenfold.runtime.pruning import pruned
 
@@ -56,9 +58,7 @@ class GraphItem:
 
     def graph_def(self) -> Any:
         """A copy of the graph as it came."""
-        copy = protos.GraphDef()
-        copy.CopyFrom(self._graph_def)
-        return copy
+        return copy.deepcopy(self._graph_def)
 
     def graph(self) -> Graph:
         """The graph as it came, whose tensors have dtypes and static shapes."""
@@ -68,8 +68,8 @@ class GraphItem:
         """What holds for a new node: an optimizer must not free a model from its limits."""
         # It may have been copied out of any function in the library.
         nodes = chain(self._originals.values(), *map(pruned, self._writer.names))
-        read = [operation for operation in nodes if operation._source is not None]
-        found = {operation._origin.confinement for operation in read} - {None}
+        read = [operation for operation in nodes if operation.source is not None]
+        found = {operation.origin.confinement for operation in read} - {None}
         return Confinement() if len(found) > 1 else next(iter(found), None)
 
     def rebuilt(self, graph_def: Any) -> Function:
@@ -116,10 +116,10 @@ class GraphItem:
 def _inherit(operation: Operation, original: Operation, given: Any) -> None:
     """A node that was at most rewired keeps what no NodeDef holds, such as its rights."""
     operation.made_at = original.made_at
-    if operation.type == given.op and operation._source.attr == given.attr:
+    if operation.type == given.op and operation.source.attr == given.attr:
         if original.definition is not None:
             operation.definition, operation.attrs = original.definition, original.attrs
         elif original.callee is not None:
             operation.callee = original.callee
-        if original._source is not None:
-            operation._origin = Origin(confinement=original._origin.confinement)
+        if original.source is not None:
+            operation.origin = Origin(confinement=original.origin.confinement)

@@ -14,7 +14,7 @@ from numpy import ndarray
 from tenfold.base import dtypes, errors
 from tenfold.base.dtypes import DType
 from tenfold.core.editing.graph import EditableGraph, refuse
-from tenfold.core.graph import Function
+from tenfold.core.functions import Function
 from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.resources import Resources
 from tenfold.runtime.contexts.context import Context
@@ -30,8 +30,7 @@ _sessions: weakref.WeakSet[GraphSession] = weakref.WeakSet()
 def check_types(feeds: Tensors, types: Sequence[DType]) -> None:
     for tensor, dtype in zip(feeds, types, strict=True):
         # The type of an op that we lack is whatever it is fed.
-        is_known = tensor.op.definition is not None or tensor.op.callee is not None
-        if is_known and dtype is not tensor.dtype.base_dtype:
+        if tensor.op.is_known and dtype is not tensor.dtype.base_dtype:
             raise refuse(f"{tensor.name} is {tensor.dtype.name}, but is fed {dtype.name}")
 
 

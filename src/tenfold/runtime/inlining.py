@@ -13,7 +13,8 @@ from tenfold import prims as p
 from tenfold.base import errors, limits
 from tenfold.base.dtypes import DType
 from tenfold.core.file_policy import Confinement
-from tenfold.core.graph import Function, Operation, SymbolicTensor
+from tenfold.core.functions import Function, functions_in
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.registry import Op
 from tenfold.runtime.guesses import SPARSE_SEGMENTS
 from tenfold.runtime.pruning import postorder, pruned
@@ -226,9 +227,8 @@ def operations_of(functions: Iterable[Function]) -> list[Operation]:
             if (operation := node.operation) is None:
                 continue
             found[operation] = None
-            for name in operation.definition.function_attrs if operation.definition else ():
-                value = operation.attrs[name]
-                inner = set(value if isinstance(value, tuple) else [value]) - seen - {None}
+            if (op := operation.definition) is not None and op.function_attrs:
+                inner = set(functions_in(op, operation.attrs)) - seen
                 seen |= inner
                 pending += inner
     return list(found)

@@ -7,7 +7,7 @@ from typing import Any
 
 from tenfold.base import errors, protos
 from tenfold.core import registry
-from tenfold.core.op_defs import find_op, op_def
+from tenfold.core.op_defs import op_def
 from tenfold.core.registry import Op
 from tenfold.runtime.contexts.context import current_context
 
@@ -65,7 +65,7 @@ def kernel_list(ops: Iterable[Op]) -> Any:
 
 def check_can_run(name: str, attrs: Mapping[str, Any], device_type: str) -> None:
     """Raises NotFoundError unless the op runs on such a device with these of its attributes."""
-    op = find_op(name)
+    op = registry.get(name)
     if plugged_kernel(name, attrs, device_type) is not None:
         return
     try:

@@ -12,7 +12,7 @@ from tenfold.base import errors, plugins, protos
 from tenfold.compiler.executable import PASSES
 from tenfold.compiler.passes.rewriting import VETOES
 from tenfold.core.defaults import defaults
-from tenfold.core.graph import Function
+from tenfold.core.functions import Function
 from tenfold.prims.tracing import tracing
 from tenfold.runtime.contexts.context import current_context
 from tenfold.runtime.graph_items import GraphItem

@@ -7,7 +7,7 @@ from typing import Any
 
 from tenfold.base import errors
 from tenfold.core.editing.graph import EditableGraph, refuse
-from tenfold.core.graph import Function
+from tenfold.core.functions import Function
 from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.runtime.driver import Runner
 from tenfold.runtime.graph_session import GraphSession, Tensors

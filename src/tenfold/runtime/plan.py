@@ -12,7 +12,8 @@ from tenfold.base import errors
 from tenfold.base.dtypes import DType
 from tenfold.core import foreign, registry
 from tenfold.core.file_policy import refuse_python
-from tenfold.core.graph import Function, Operation
+from tenfold.core.functions import Function
+from tenfold.core.operation import Operation
 from tenfold.core.registry import Op
 from tenfold.core.resources import Context, Resources
 from tenfold.prims import Cell, Untraceable, Value, constant
@@ -232,8 +233,7 @@ class Plan:
     def _dereferenced(self, slot: int, reader: str) -> int:
         if (dtype := self._types[slot]) is None or not dtype._is_ref_dtype:
             return slot
-        read = registry.find("ReadVariableOp")
-        assert read is not None
+        read = registry.get("ReadVariableOp")
         return self._add(read, reader, {"dtype": dtype.base_dtype}, [slot], [dtype.base_dtype])[0]
 
     def _add(

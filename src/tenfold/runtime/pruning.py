@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from tenfold.base import errors
-from tenfold.core.graph import Function, Operation, SymbolicTensor
+from tenfold.core.functions import Function
+from tenfold.core.operation import Operation, SymbolicTensor
 
 BACK_EDGES = frozenset({"NextIteration", "RefNextIteration"})
 

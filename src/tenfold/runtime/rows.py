@@ -18,7 +18,7 @@ import numpy as np
 
 from tenfold.base import errors
 from tenfold.base.forking import renewed
-from tenfold.core.graph import Operation
+from tenfold.core.operation import Operation
 from tenfold.core.resources import Resources
 from tenfold.ops._pipeline.blocks import Block, Row, picked, shapes
 from tenfold.ops._pipeline.functions import Outcome, Touch

@@ -10,7 +10,9 @@ import numpy as np
 
 from tenfold.base import dtypes
 from tenfold.core.defaults import defaults
-from tenfold.core.graph import Function, Graph, Operation, SymbolicTensor, get_default_graph
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph, get_default_graph
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.resources import Resources
 from tenfold.core.tensor import EagerTensor, to_tensor
 from tenfold.runtime.driver import Runner

@@ -12,13 +12,14 @@ import numpy as np
 
 from tenfold.base import errors
 from tenfold.base.forking import held_over_fork
+from tenfold.core.defaults import SCOPE
 from tenfold.prims import Cell, Structure, Untraceable, Value, constant
 from tenfold.prims.control import Layout, flatten, unflatten
 from tenfold.prims.interpreter import QUIET, picker
 from tenfold.prims.ir import RemoteArray, parameter
 from tenfold.prims.program import Program, Updates
 from tenfold.prims.tracing import SOUND, Trace, tracing
-from tenfold.runtime.devices import PLACEMENT, SCOPE, Device
+from tenfold.runtime.devices import PLACEMENT, Device
 from tenfold.runtime.plan import Plan
 from tenfold.runtime.routine import Routine
 

@@ -11,7 +11,8 @@ from typing import Any
 from tenfold.base import dtypes, errors, protos
 from tenfold.core.backprop import CustomOp, call_of, dense, unsaved_gradient
 from tenfold.core.function_defs import LibraryWriter
-from tenfold.core.graph import Function, Operation, SymbolicTensor
+from tenfold.core.functions import Function
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.frontend import structures, tracing
 from tenfold.frontend.autodiff.replay import replay
 from tenfold.frontend.specs import TensorSpec

@@ -10,8 +10,9 @@ import numpy as np
 
 from tenfold.base import protos
 from tenfold.core.dispatch import constant_in
-from tenfold.core.graph import Graph, Operation, SymbolicTensor, get_default_graph
+from tenfold.core.graph import Graph, get_default_graph
 from tenfold.core.importing import own_message
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.tensor import EagerTensor, to_tensor
 from tenfold.frontend.graph_variable import GraphVariable
 from tenfold.storage.filesystems import file_system, uris

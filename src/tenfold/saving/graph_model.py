@@ -11,7 +11,8 @@ import numpy as np
 from tenfold.base import dtypes, errors, protos
 from tenfold.base.shapes import TensorShape
 from tenfold.core.file_policy import passing_nothing
-from tenfold.core.graph import Function, Graph
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph
 from tenfold.core.resources import Resources
 from tenfold.frontend import nest, structures
 from tenfold.frontend.composite import SPARSE_PARTS, SparseTensor

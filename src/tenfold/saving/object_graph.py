@@ -12,7 +12,7 @@ from tenfold.core.defaults import defaults
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend import tracking
 from tenfold.frontend.tracking import CHECKPOINT, VARIABLE_VALUE, Trackable
-from tenfold.storage.bundle import CheckpointReader
+from tenfold.storage.reader import CheckpointReader
 
 OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 

@@ -32,7 +32,8 @@ from tenfold.saving import loaded
 from tenfold.saving.meta_graph import MetaGraph, explaining_pointers
 from tenfold.saving.object_graph import eagerly, stored_objects
 from tenfold.saving.signatures import Signatures
-from tenfold.storage.bundle import CheckpointReader, open_checkpoint, reading_many
+from tenfold.storage.bundle import open_checkpoint, reading_many
+from tenfold.storage.reader import CheckpointReader
 
 
 class _Reviver:

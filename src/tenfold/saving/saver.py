@@ -14,7 +14,8 @@ from tenfold.base.dtypes import DType
 from tenfold.core.calling import ops
 from tenfold.core.dispatch import in_graph
 from tenfold.core.file_policy import Confinement
-from tenfold.core.graph import Function, Graph, get_default_graph, graph_being_built
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph, get_default_graph, graph_being_built
 from tenfold.core.importing import add_graph_def, own_message
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend.graph_variable import GraphVariable

@@ -17,11 +17,8 @@ from tenfold.base import dtypes, errors, protos, tensor_protos, varints
 from tenfold.storage import crc, slices
 from tenfold.storage.filesystems import file_system, uris
 from tenfold.storage.filesystems.interface import ABSENT
-from tenfold.storage.legacy import LegacyReader
 from tenfold.storage.reader import CheckpointReader, Entry, damaged, parse_entry
 from tenfold.storage.table import read_table
-
-__all__ = ["BundleReader", "CheckpointReader", "Entry", "open_checkpoint"]
 
 FORMAT_VERSION = 1
 _CHECKSUM_SIZE = 4
@@ -61,6 +58,8 @@ def open_checkpoint(prefix: str | os.PathLike[str]) -> CheckpointReader:
     """A reader for the bundle at `prefix`, or else for the V1 file or pattern of that name."""
     prefix = os.fspath(prefix)
     if not file_system(prefix).exists(f"{prefix}.index") and (paths := legacy_files(prefix)):
+        from tenfold.storage.legacy import LegacyReader
+
         return LegacyReader(prefix, paths)
     return BundleReader(prefix)
 

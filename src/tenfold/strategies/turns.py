@@ -14,9 +14,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from tenfold.core.defaults import ALL, defaults
+from tenfold.core.defaults import ALL, SCOPE, defaults
 from tenfold.frontend import variable
-from tenfold.runtime.devices import SCOPE
 from tenfold.strategies.values import regroup, select
 
 

@@ -68,10 +68,11 @@ with tf.device("TOY:1"):
 
 if name == "tenfold":
     from tenfold.compiler.passes.rewriting import disabled_passes
-    from tenfold.core.op_defs import find_op, op_list
+    from tenfold.core import registry
+    from tenfold.core.op_defs import op_list
 
     assert failure(ops.describe2d, x, mode="down") == "InvalidArgumentError"
-    definitions = op_list(map(find_op, ["ScaleBy", "Tally", "Join", "Describe2D"])).op
+    definitions = op_list(map(registry.get, ["ScaleBy", "Tally", "Join", "Describe2D"])).op
     with tf.device("/device:TOY:0"):
         before = number(DEVICE, "uploads").value
         assert tf.raw_ops.Shift(x=-tf.identity(x), amount=x[0, 0]).numpy().tolist() == [[0, -1, -2]]

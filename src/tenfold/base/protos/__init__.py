@@ -6,6 +6,7 @@ The descriptors live in a pool of their own: TensorFlow puts the same names in t
 
 import functools
 import os
+from collections.abc import Callable
 from typing import Any
 
 from tenfold.base import errors
@@ -63,8 +64,15 @@ def _message_class(descriptor: Any) -> Any:
     return message_class
 
 
-def parse(data: bytes, message_class: Any, *, source: str, text: bool = False) -> Any:
-    """The message in `data`. A DataLossError names `source` as the place it came from."""
+def parse(
+    data: bytes,
+    message_class: Any,
+    *,
+    source: str,
+    text: bool = False,
+    refusal: Callable[[str], Exception] = errors.DataLossError.of,
+) -> Any:
+    """The message in `data`. A refusal names `source` as the place it came from."""
     from google.protobuf.message import DecodeError
 
     try:
@@ -72,7 +80,7 @@ def parse(data: bytes, message_class: Any, *, source: str, text: bool = False) -
     except (DecodeError, ValueError, RecursionError) as error:
         form = "text" if text else "binary"
         # The text parser quotes the offending line, which may hold a whole tensor.
-        raise errors.DataLossError.of(
+        raise refusal(
             f"{source} does not hold a {form} {message_class.DESCRIPTOR.name}: {error!s:.300}"
         ) from None
 

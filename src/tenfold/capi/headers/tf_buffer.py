@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenfold.base import errors, protos
+from tenfold.base import protos
 from tenfold.capi import calls
 from tenfold.capi.declarations import Header
 from tenfold.capi.native import (
@@ -30,10 +30,7 @@ header.glue("void tenfold_free_data(void* data, size_t length)", "free(data);")
 
 def parse(data: bytes, kind: Any) -> Any:
     """The message of the class `kind` that a caller passed."""
-    try:
-        return protos.parse(data, kind, source="the argument")
-    except errors.DataLossError as problem:
-        raise refuse(problem.message) from None
+    return protos.parse(data, kind, source="the argument", refusal=refuse)
 
 
 def contents(buffer: Pointer) -> bytes:

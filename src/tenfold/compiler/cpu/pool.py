@@ -14,6 +14,7 @@ from functools import cache
 
 import numpy as np
 
+from tenfold.base.forking import after_fork
 from tenfold.compiler.cpu.target import Target
 from tenfold.compiler.llvm import engine
 from tenfold.compiler.memory import aligned_bytes
@@ -266,8 +267,7 @@ class Pool:
         self._reset()
         # Workers outlive the interpreter's own shutdown, so their code and slots are never freed.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._reset)
+        after_fork(self._reset)
 
     def _reset(self) -> None:
         allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))

@@ -19,12 +19,12 @@ class Metadata(NamedTuple):
 
 
 def attr_names(operation: Operation) -> list[str]:
-    return sorted(operation._encoded_attrs())
+    return sorted(operation.encoded_attrs())
 
 
 def attr_value(operation: Operation, name: str) -> Any:
     """The `AttrValue`, which the caller must not change."""
-    if (value := operation._encoded_attrs().get(name)) is None:
+    if (value := operation.encoded_attrs().get(name)) is None:
         raise refuse(f"Operation '{operation.name}' has no attr named '{name}'.")
     return value
 

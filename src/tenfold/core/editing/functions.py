@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from tenfold.base import protos
 from tenfold.core import registry
 from tenfold.core.editing.graph import EditableGraph, refuse
-from tenfold.core.function_defs import body_reference
+from tenfold.core.function_defs import body_reference, unused_name
 from tenfold.core.op_defs import signature_of
 from tenfold.core.operation import Operation, SymbolicTensor
 
@@ -20,8 +19,7 @@ class _Names(set[str]):
     """Arguments and nodes share one space of names."""
 
     def unique(self, name: str) -> str:
-        numbered = (f"{name}_{number}" for number in itertools.count())
-        self.add(chosen := next(x for x in itertools.chain([name], numbered) if x not in self))
+        self.add(chosen := unused_name(name, self, first=0))
         return chosen
 
     def argument(self, name: str) -> str:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, Protocol
 from tenfold.base import errors, protos
 from tenfold.base.forking import renewed
 from tenfold.base.shapes import TensorShape
-from tenfold.core.graph import PRODUCER, Function, Graph, Library, newest
+from tenfold.core.functions import Function
+from tenfold.core.graph import PRODUCER, Graph, Library, newest
 from tenfold.core.operation import Operation, Origin, SymbolicTensor
 
 # Of nodes that the program itself described, which no policy for files confines.
@@ -36,13 +37,12 @@ def refuse(message: str) -> errors.OpError:
 
 
 def is_built(operation: Operation) -> bool:
-    return operation._source is None or operation._origin is BUILT
+    return operation.source is None or operation.origin is BUILT
 
 
 def output_of(operation: Operation, index: int) -> SymbolicTensor:
     """An output that is known to exist. Of an op that we lack, any may."""
-    is_known = operation.definition is not None or operation.callee is not None
-    if index < 0 or (is_known and index >= len(operation.output_types)):
+    if index < 0 or (operation.is_known and index >= len(operation.output_types)):
         raise errors.OutOfRangeError.of(f"'{operation.name}' has no output {index}")
     return operation.output(index)
 
@@ -143,8 +143,8 @@ class EditableGraph(Graph):
         pending = [changed]
         while pending:
             operation, knew = pending.pop(), False
-            for tensor in operation._outputs.values():
-                if (facts := tensor._facts) and not (facts.value is facts.partial is None):
+            for tensor in operation.used_outputs.values():
+                if (facts := tensor.inferred) and not (facts.value is facts.partial is None):
                     tensor.facts, knew = facts.without_value(), True
             if knew or operation is changed:
                 pending += [edge.reader for edge in self._edges.leaving(operation)]
@@ -178,8 +178,8 @@ class EditableGraph(Graph):
         """Gives the node's `NodeDef`, whose attributes, device and full type may be changed."""
         with self._editing(operation):
             yield (node := operation.node_def)
-            operation._origin = BUILT if is_built(operation) else operation._origin
-            operation._source = node
+            operation.origin = BUILT if is_built(operation) else operation.origin
+            operation.source = node
             for derived in ("attrs", "callee", "device", "output_types"):
                 vars(operation).pop(derived, None)
 
@@ -191,8 +191,8 @@ class EditableGraph(Graph):
             elif name in node.attr:
                 del node.attr[name]
         if name[:1] != "_":
-            for tensor in operation._outputs.values():
-                tensor._facts = None
+            for tensor in operation.used_outputs.values():
+                tensor.inferred = None
 
     def held_types(self, tensor: SymbolicTensor) -> Any | None:
         """The `HandleData` of a resource or a variant, if there is any."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +9,7 @@ from tenfold.base import errors
 from tenfold.core.edges import CONTROL
 from tenfold.core.editing.functions import set_gradient
 from tenfold.core.editing.graph import EditableGraph, is_built, output_of, refuse
+from tenfold.core.function_defs import unused_name
 from tenfold.core.operation import Operation, Origin, SymbolicTensor
 
 Place = tuple[str, int]  # a node of the GraphDef, and one of its outputs or CONTROL
@@ -35,11 +34,6 @@ class Imported(NamedTuple):
     outputs: list[SymbolicTensor]
     operations: list[Operation]
     unused_mappings: list[Place]  # those that name nothing in the GraphDef
-
-
-def unused_name(name: str, taken: Container[str]) -> str:
-    numbered = (f"{name}_{number}" for number in itertools.count(1))
-    return next(each for each in itertools.chain([name], numbered) if each not in taken)
 
 
 def _place(reference: str) -> Place:

@@ -7,8 +7,9 @@ from typing import Any
 
 from tenfold.base import dtypes
 from tenfold.core.editing.graph import BUILT, EditableGraph, Loop, is_built, refuse
-from tenfold.core.editing.imports import ImportOptions, import_graph, unused_name
-from tenfold.core.graph import Function
+from tenfold.core.editing.imports import ImportOptions, import_graph
+from tenfold.core.function_defs import unused_name
+from tenfold.core.functions import Function
 from tenfold.core.operation import SymbolicTensor
 
 

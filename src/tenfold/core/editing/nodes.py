@@ -99,7 +99,7 @@ class NodeBuilder:
 def _leave_open(operation: Operation, names: set[str]) -> None:
     """Readies a node for a function whose caller gives these attributes."""
     if (op := operation.definition) is not None:
-        given = operation._source.attr
+        given = operation.source.attr
         attrs = {k: op.attrs[k].decode(given[k]) for k in op.attrs if k in given}
         if any(names & {arg.type, arg.number} for arg in op.outputs):
             raise errors.UnimplementedError.of("a placeholder cannot decide a node's output types")

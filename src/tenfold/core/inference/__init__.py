@@ -96,13 +96,13 @@ def infer_lazily(tensor: SymbolicTensor) -> Facts:
         inputs = _or_nothing(_deciding_inputs, operation)
         if operation not in entered:
             entered.add(operation)
-            stack += [x.op for x in inputs if x._facts is None and x.op not in entered]
+            stack += [x.op for x in inputs if x.inferred is None and x.op not in entered]
             continue
         stack.pop()
         # An input that has no facts by now is in a cycle.
-        found = _or_nothing(_results, operation, [x._facts or NOTHING for x in inputs])
+        found = _or_nothing(_results, operation, [x.inferred or NOTHING for x in inputs])
         _record(operation, found)
-    return tensor._facts or NOTHING
+    return tensor.inferred or NOTHING
 
 
 def _or_nothing(function: Callable[..., Sequence[Any]], *arguments: Any) -> Sequence[Any]:
@@ -129,12 +129,12 @@ def _results(operation: Operation, inputs: list[Facts]) -> Sequence[Facts]:
 
 
 def _record(operation: Operation, found: Sequence[Facts]) -> None:
-    for index in {*range(len(found)), *operation._outputs}:
-        if (tensor := operation.output(index))._facts is not None:
+    for index in {*range(len(found)), *operation.used_outputs}:
+        if (tensor := operation.output(index)).inferred is not None:
             continue
         facts = found[index] if index < len(found) else NOTHING
         if not facts.shape.is_fully_defined():
             hint = tensor.declared_shape
             if hint and facts.shape.is_compatible_with(hint):
                 facts = facts._replace(shape=facts.shape.merge_with(hint))
-        tensor._facts = facts
+        tensor.inferred = facts

@@ -25,7 +25,7 @@ from tenfold.core.registry import F
 from tenfold.core.resources import VariableCell
 
 if TYPE_CHECKING:
-    from tenfold.core.graph import Function
+    from tenfold.core.functions import Function
 
 Rules = dict[str, Callable[..., Any]]
 RULES: Rules = {}

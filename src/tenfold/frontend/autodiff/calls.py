@@ -12,8 +12,8 @@ from tenfold.core.backprop import call_of, dense, differentiate, filled, graph_h
 from tenfold.core.calling import ops
 from tenfold.core.defaults import defaults
 from tenfold.core.file_policy import passing_nothing
+from tenfold.core.functions import Function
 from tenfold.core.gradients import Call, gradient
-from tenfold.core.graph import Function
 from tenfold.core.resources import Resources
 from tenfold.core.tensor import EagerTensor
 from tenfold.frontend import tracing

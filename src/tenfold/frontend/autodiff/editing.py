@@ -8,7 +8,7 @@ from typing import Any
 from tenfold.base import errors
 from tenfold.core.backprop import CustomOp, apply_rule, call_of, dense, differentiate
 from tenfold.core.editing.graph import EditableGraph, Loop, refuse
-from tenfold.core.editing.imports import unused_name
+from tenfold.core.function_defs import unused_name
 from tenfold.core.gradients import Call
 from tenfold.core.operation import SymbolicTensor
 

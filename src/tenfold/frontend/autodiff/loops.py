@@ -6,8 +6,8 @@ from typing import Any
 
 from tenfold.core.backprop import add, dense, differentiate, find_paths, graph_history, zeros_for
 from tenfold.core.calling import ops
+from tenfold.core.functions import Function
 from tenfold.core.gradients import Call, gradient
-from tenfold.core.graph import Function
 from tenfold.frontend.autodiff import counting, residuals
 from tenfold.frontend.autodiff.calls import extended, shaped_like
 from tenfold.frontend.autodiff.replay import BackwardGraph, invariant_slots

@@ -9,8 +9,10 @@ from tenfold.base import dtypes
 from tenfold.core.backprop import call_of
 from tenfold.core.calling import ops
 from tenfold.core.defaults import defaults
-from tenfold.core.graph import Function, Graph, Operation, SymbolicTensor
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph
 from tenfold.core.inference import static_value
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.frontend.tracing import FuncGraph
 
 # A loop that may end early reserves its lists only for a bound up to this.

@@ -18,7 +18,9 @@ from tenfold.base import dtypes
 from tenfold.base.shapes import TensorShape
 from tenfold.core.calling import ops
 from tenfold.core.defaults import defaults
-from tenfold.core.graph import Function, Graph, Operation, SymbolicTensor
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.frontend.autodiff.replay import invariant_slots, iteration_bound, origin
 
 CALLS = ("PartitionedCall", "StatefulPartitionedCall")
@@ -106,7 +108,7 @@ def _rewrite(
     operation.inputs = [*operation.inputs, *inputs]
     operation.graph.forget_edges()
     operation.control_inputs = operation.control_inputs  # decoded while there is still a source
-    operation.attrs, operation._source = operation.attrs | attrs, None
+    operation.attrs, operation.source = operation.attrs | attrs, None
     del operation.output_types
     vars(operation).pop("callee", None)
     for tensor, shape in zip(operation.outputs, shapes, strict=True):

@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tenfold.base import errors
 from tenfold.base.device_names import PLUGGED, DeviceSpec, local
 from tenfold.base.forking import renewed
-from tenfold.core.defaults import defaults
+from tenfold.core.defaults import SCOPE, defaults
 from tenfold.core.resources import Resources
 from tenfold.core.tensor import place_literals
 from tenfold.runtime import eager
-from tenfold.runtime.devices import PLACEMENT, SCOPE, Device, processor
+from tenfold.runtime.devices import PLACEMENT, Device, processor
 
 if TYPE_CHECKING:
-    from tenfold.core.graph import Function
+    from tenfold.core.functions import Function
     from tenfold.runtime.contexts.custom import CustomDevice
     from tenfold.runtime.contexts.executors import Executor
     from tenfold.runtime.contexts.library import FunctionLibrary

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextvars
 import itertools
-import os
 import threading
 import weakref
 from collections import deque
@@ -16,7 +15,7 @@ from types import TracebackType
 from typing import Any
 
 from tenfold.base import errors
-from tenfold.base.forking import renewed
+from tenfold.base.forking import after_fork, renewed
 from tenfold.runtime.contexts.context import using
 
 # For the `tf.*` names, so that a loop cannot queue all of its batches at once.
@@ -174,11 +173,10 @@ class Executor:
                     future.set_exception(self._error)
 
 
-def _after_fork() -> None:
+def _restart_all() -> None:
     for executor in _executors:
         executor._forked()
 
 
 _executors: weakref.WeakSet[Executor] = weakref.WeakSet()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+after_fork(_restart_all)

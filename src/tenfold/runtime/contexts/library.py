@@ -12,7 +12,8 @@ from tenfold.base.forking import renewed
 from tenfold.core import registry
 from tenfold.core.file_policy import Confinement
 from tenfold.core.function_defs import LibraryWriter
-from tenfold.core.graph import Function, Library
+from tenfold.core.functions import Function
+from tenfold.core.graph import Library
 from tenfold.runtime.driver import Runner
 
 if TYPE_CHECKING:

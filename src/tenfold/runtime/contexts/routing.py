@@ -17,7 +17,7 @@ from tenfold.base.device_names import DeviceSpec, local
 from tenfold.base.dtypes import DType
 from tenfold.core import registry
 from tenfold.core.calling import ops
-from tenfold.core.defaults import defaults
+from tenfold.core.defaults import SCOPE, defaults
 from tenfold.core.dispatch import Kernel
 from tenfold.core.file_policy import carried, passing_nothing
 from tenfold.core.registry import Op
@@ -28,7 +28,7 @@ from tenfold.runtime import eager
 from tenfold.runtime.contexts.context import DEFAULT, Context, Mode, Policy, current_mode, parse
 from tenfold.runtime.contexts.executors import Executor, current_cancellation
 from tenfold.runtime.contexts.held import Foreign, Pending, Placed, content
-from tenfold.runtime.devices import PLACEMENT, SCOPE, Device
+from tenfold.runtime.devices import PLACEMENT, Device
 from tenfold.runtime.driver import Runner
 
 # What `tf.constant` runs in a device's scope. No graph has it, so it is not registered.
@@ -91,8 +91,7 @@ def route_call(runner: Runner, arguments: Sequence[Any]) -> list[Any]:
         tuple(tensor.dtype.base_dtype for tensor in tensors)
         for tensors in (function.inputs[: len(arguments)], function.outputs)
     )
-    op = registry.find("StatefulPartitionedCall")
-    assert op is not None
+    op = registry.get("StatefulPartitionedCall")
     return _route(op, op.complete({"f": function, "Tin": takes, "Tout": gives}), kernel, arguments)
 
 

@@ -16,7 +16,9 @@ import numpy as np
 from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
 from tenfold.core import registry
-from tenfold.core.graph import Function, Graph, Operation, SymbolicTensor
+from tenfold.core.functions import Function
+from tenfold.core.graph import Graph
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.registry import Op
 from tenfold.ops.v1_control_flow import BRANCH, UNWRAP
 from tenfold.runtime.v1.liveness import DEAD, LIVE, Decision, Guard, predicates_of
@@ -28,8 +30,7 @@ _HARMLESS = {"Placeholder", "PlaceholderV2", "ReadVariableOp"}
 
 def node(op: str | Op, name: str, inputs: Sequence[SymbolicTensor] = (), **attrs: Any) -> Operation:
     """An operation that no graph lists. Its type attributes may be references."""
-    definition = registry.find(op) if isinstance(op, str) else op
-    assert definition is not None
+    definition = registry.get(op) if isinstance(op, str) else op
     operation = Operation(_NOWHERE, name, definition.name)
     operation.definition, operation.attrs = definition, definition.complete(attrs)
     operation.inputs, operation.control_inputs = list(inputs), []
@@ -38,8 +39,7 @@ def node(op: str | Op, name: str, inputs: Sequence[SymbolicTensor] = (), **attrs
 
 def dtype_of(tensor: SymbolicTensor) -> DType:
     # An op that we lack is reported when a run needs it, with the others, and not here.
-    unknown = tensor.op.definition is None and tensor.op.callee is None
-    return dtypes.variant if unknown else tensor.dtype
+    return tensor.dtype if tensor.op.is_known else dtypes.variant
 
 
 def retyped(tensor: SymbolicTensor, dtype: DType) -> SymbolicTensor:

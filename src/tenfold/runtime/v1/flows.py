@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection
 
-from tenfold.core.graph import Function, Operation, SymbolicTensor
+from tenfold.core.functions import Function
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.ops.tensor_array_flows import CARRIED
 
 _WRITES = {"TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3"}

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from tenfold.base import errors
 from tenfold.base.dtypes import DType
-from tenfold.core.graph import Function, Operation, SymbolicTensor
+from tenfold.core.functions import Function
+from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.ops.v1_control_flow import DEAD_END
 from tenfold.runtime.pruning import BACK_EDGES, postorder
 from tenfold.runtime.v1.branches import Block, Output, Task, dtype_of, node, retyped

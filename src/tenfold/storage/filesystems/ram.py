@@ -1,12 +1,12 @@
 """`ram://`: files in the memory of this process."""
 
-import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
+from tenfold.base.forking import renewed
 from tenfold.storage.filesystems import streams, uris
 from tenfold.storage.filesystems.checked import CheckedFileSystem
 from tenfold.storage.filesystems.interface import FileSystem, Mode, Stat
@@ -32,12 +32,7 @@ class RamFileSystem(CheckedFileSystem):
 
     def __init__(self) -> None:
         self._root: dict[str, Any] = {}
-        self._renew_lock()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._renew_lock)
-
-    def _renew_lock(self) -> None:
-        self._lock = threading.RLock()
+        self._lock = renewed(threading.RLock())
 
     def _node(self, path: str) -> Any:
         node: Any = self._root

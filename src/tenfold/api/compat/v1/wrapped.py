@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold.core.dispatch import in_graph
-from tenfold.core.graph import Graph, Operation
+from tenfold.core.graph import Graph
+from tenfold.core.operation import Operation
 from tenfold.core.resources import Resources
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend import nest

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from tenfold.base import protos
@@ -12,7 +13,6 @@ from tenfold.capi.native import Pointer, ffi, read_items, read_text, refuse, wri
 from tenfold.core.editing.functions import add_function, graph_to_function
 from tenfold.core.editing.graph import EditableGraph
 from tenfold.core.editing.loops import LoopBuilder
-from tenfold.core.importing import own_message
 from tenfold.core.operation import Operation, SymbolicTensor
 
 _TO_FUNCTION = """TF_Function* TF_GraphToFunction%s(const TF_Graph* graph, const char* name,
@@ -115,7 +115,7 @@ def function_count(graph: EditableGraph) -> int:
 @header("int TF_GraphGetFunctions(TF_Graph* graph, TF_Function** result, int capacity, TF_Status*)")
 def get_functions(graph: EditableGraph, result: Pointer, capacity: int) -> int:
     found = list(graph.library.definitions.values())
-    return write_items(result, capacity, (own(own_message(x, protos.FunctionDef)) for x in found))
+    return write_items(result, capacity, map(own, map(copy.deepcopy, found)))
 
 
 @header("TF_WhileParams TF_NewWhile(TF_Graph* graph, TF_Output* inputs, int count, TF_Status*)")

@@ -13,10 +13,11 @@ from tenfold.capi.headers.c_api_experimental import header
 from tenfold.capi.headers.tf_buffer import buffer_of
 from tenfold.capi.native import Pointer, allocated_copy, item_at
 from tenfold.capi.tensors import CTensor
+from tenfold.core import registry
 from tenfold.core.editing.functions import remove_function
 from tenfold.core.editing.graph import EditableGraph
 from tenfold.core.editing.imports import ImportOptions
-from tenfold.core.op_defs import find_op, op_def
+from tenfold.core.op_defs import op_def
 from tenfold.runtime.graph_session import check_types
 from tenfold.runtime.kernels import check_can_run
 
@@ -102,12 +103,12 @@ def enqueue(session: Session, number: int, value: CTensor) -> None:
 
 @header("int TF_OpIsStateful(const char* name, TF_Status* status)")
 def is_stateful(name: str) -> int:
-    return op_def(find_op(name)).is_stateful
+    return op_def(registry.get(name)).is_stateful
 
 
 @header("const char* TF_GetNumberAttrForOpListInput(const char* name, int index, TF_Status*)")
 def number_attr(name: str, index: int) -> str:
-    if not (number := item_at(find_op(name).inputs, index, "input").number):
+    if not (number := item_at(registry.get(name).inputs, index, "input").number):
         raise errors.NotFoundError.of(f"no attribute counts the input {index} of {name}")
     return number
 

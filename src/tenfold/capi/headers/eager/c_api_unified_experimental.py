@@ -16,7 +16,7 @@ from tenfold.capi.handles import Handle, objects, own, release
 from tenfold.capi.headers.c_api.graphs import as_shape
 from tenfold.capi.headers.eager.c_api import contexts
 from tenfold.capi.native import Pointer, item_at, read_items, refuse
-from tenfold.core.graph import Function
+from tenfold.core.functions import Function
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.frontend.building import OpBuilder, Trace
 from tenfold.runtime.contexts.context import Context

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from tenfold.base import errors, protos
@@ -12,7 +13,6 @@ from tenfold.capi.headers.eager.c_api.ops import COp, op_at
 from tenfold.capi.headers.eager.c_api_experimental import header
 from tenfold.capi.headers.tf_buffer import fill, parse
 from tenfold.capi.native import Pointer, refuse
-from tenfold.core.importing import own_message
 from tenfold.runtime.contexts.context import Context
 
 _SWITCHES = {
@@ -66,7 +66,7 @@ def _definition(context: Context, name: str) -> Any:
 
 @header("TF_Function* TFE_ContextGetFunction(TFE_Context* context, const char* name, TF_Status*)")
 def get_function(context: Context, name: str) -> Any:
-    return own_message(_definition(context, name), protos.FunctionDef)
+    return copy.deepcopy(_definition(context, name))
 
 
 @header("""void TFE_ContextGetFunctionDef(TFE_Context* context, const char* name, TF_Buffer* result,
