@@ -346,3 +346,11 @@ def test_signatures(name, tensorflow):
         inspect.signature(operator.attrgetter(name)(tf)) for tf in (tenfold, tensorflow)
     )
     assert list(ours.parameters) == list(theirs.parameters)
+
+
+@pytest.mark.parametrize("read", ["np.array(v)", "tf.constant(v)", "tf.constant([v, v])"])
+def test_a_trace_cannot_freeze_a_variable_by_mistake(tensorflow, read):
+    for tf in tensorflow, tenfold:
+        body = eval(f"lambda: {read}", {"np": np, "tf": tf, "v": tf.Variable(1.0)})
+        with pytest.raises(NotImplementedError):
+            tf.function(body, autograph=False)()

@@ -14,6 +14,10 @@ ours = tenfold.compat.v1
 X = np.random.default_rng(0).normal(size=(4, 3)).astype("float32")
 Y = (X > 0.2).astype("float32")
 
+NAMESPACES = """
+v1 v1.debugging v1.gfile v1.image v1.io v1.linalg v1.losses v1.manip v1.math v1.metrics v1.nn
+v1.ragged v1.random v1.sets v1.signal v1.sparse v1.strings v1.summary v1.train
+"""
 OPTIMIZERS = """
 GradientDescentOptimizer(0.1)
 MomentumOptimizer(0.1, 0.9, use_nesterov=True)
@@ -45,6 +49,17 @@ tf.glorot_uniform_initializer(1)([2, 3]), tf.glorot_normal_initializer(2)([2, 2,
 tf.random_normal([3], seed=1), tf.truncated_normal_initializer(seed=1)([3])
 tf.assign_add(tf.Variable(X), Y), tf.scatter_update(tf.Variable(X), [1], Y[:1])
 tf.Variable(tf.Variable(X).initial_value * 2), tf.report_uninitialized_variables()
+tf.while_loop(lambda i: i < 3, lambda i: i + 1, [tf.constant(0)]) + 1
+tf.batch_gather(X.reshape(2, 3, 2), [[2, 0], [1, 1]]), tf.random.poisson(3.0, [2], seed=1)
+tf.confusion_matrix([0, 1], [1, 1], 2, tf.int64), tf.sparse.segment_sum(X, [0, 2], [0, 0], "n", 2)
+tf.batch_to_space(tf.space_to_batch(X[None, ..., None], [[0, 0], [0, 1]], 2), [[0, 0], [0, 1]], 2)
+tf.nn.pool(X[None], [2], "MAX", "VALID", [2]), tf.nn.crelu(X, "n", 0)
+tf.nn.erosion2d(X[None, ..., None], X[:2, :2, None], [1] * 4, [1] * 4, "SAME")
+tf.nn.dilation2d(X[None, ..., None], X[:2, :2, None], [1] * 4, [1] * 4, "SAME")
+tf.nn.embedding_lookup_sparse(X, tf.sparse.from_dense([[1, 2]]), None, "mod", "n", "sum")
+tf.image.draw_bounding_boxes(X[None, ..., None], [[[0, 0, 1, 1]]])
+tf.image.sample_distorted_bounding_box([9, 9, 1], [[[0, 0, 1, 1]]], 1, 2)[:]
+tf.image.resize_images(np.uint8(Y[..., None]), [4, 3])
 tf.while_loop(lambda i, x: i < 3, lambda i, x: (i + 1, x * 2), [0, tf.Variable(X) + 0])
 """
 
@@ -67,7 +82,7 @@ def assert_same(tensorflow, program):
 def test_expressions(tensorflow, line):
     def program(tf, sess):
         names = {"tf": tf, "t": tf.train, "L": tf.losses, "M": tf.metrics, "X": X, "Y": Y}
-        fetches = eval(line, names)
+        fetches = eval(line, names | {"np": np})
         sess.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
         return sess.run(fetches), [v.name for v in tf.global_variables() + tf.local_variables()]
 
@@ -162,16 +177,53 @@ def test_old_shapes_are_seen_only_by_the_program():
     assert x.shape[0] is None
 
 
-@pytest.mark.parametrize(("prefix", "table"), [("", aliases.TOP_LEVEL), ("nn.", nn._TABLE)])
-def test_aliases_have_tensorflows_parameters(tensorflow, prefix, table):
+@pytest.mark.parametrize("table", [aliases.TOP_LEVEL, nn._TABLE])
+def test_aliases_pass_on_parameters_that_exist(table):
     for name, entry in table.items():
-        found, wanted = map(operator.attrgetter(prefix + name), (ours, tensorflow.compat.v1))
         path, *parameters = entry.split()
         if parameters:
-            names = list(inspect.signature(found).parameters)
-            assert names == list(inspect.signature(wanted).parameters)[: len(names)], name
             taken = inspect.signature(operator.attrgetter(path)(tenfold)).parameters
-            assert {each.rpartition(">")[2] for each in parameters} <= {"", *taken}, name
+            passed = {each.partition("=")[0].rpartition(">")[2] for each in parameters}
+            assert passed <= {"", *taken}, name
+
+
+def positional(function):
+    found = inspect.signature(function).parameters.values()
+    return [each.name for each in found if each.kind <= each.POSITIONAL_OR_KEYWORD]
+
+
+@pytest.mark.parametrize("path", NAMESPACES.split())
+def test_positional_arguments_mean_what_they_do_in_tensorflow(tensorflow, path):
+    found, wanted = (operator.attrgetter(path)(tf.compat) for tf in (tenfold, tensorflow))
+    names = [x for x in dir(wanted) if x[0] != "_" and inspect.isfunction(getattr(found, x, None))]
+    pairs = {x: (positional(getattr(found, x)), positional(getattr(wanted, x))) for x in names}
+    differing = {x for x, (a, b) in pairs.items() if a[: len(b)] != b[: len(a)]}
+    assert names and differing <= {"device", "import_graph_def", "stateless_shuffle"}
+
+
+def test_eager_control_flow_gives_a_lone_result_bare(tensorflow):
+    def program(tf):
+        one, bodies = tf.constant(1), [lambda i: i + 1, lambda i: [i + 1]]
+        results = [tf.while_loop(lambda i: i < 3, body, [one]) for body in bodies]
+        results += [tf.cond(one > 0, lambda: [one], lambda: [one], x) for x in (False, True)]
+        return [isinstance(result, list) for result in results]
+
+    assert program(ours) == program(tensorflow.compat.v1)
+
+
+def test_shards_that_are_dealt_out_in_turn_are_refused():
+    with pytest.raises(NotImplementedError, match="div"):
+        ours.nn.embedding_lookup_sparse([X, X], ours.sparse.from_dense([[1, 2]]), None)
+
+
+def test_a_graphs_variable_keeps_its_synchronization(tensorflow):
+    def program(tf):
+        with tf.Graph().as_default():
+            when, how = tf.VariableSynchronization.ON_READ, tf.VariableAggregation.SUM
+            variable = tf.Variable(1.0, synchronization=when, aggregation=how)
+            return variable.trainable, variable.synchronization.name, variable.aggregation.name
+
+    assert program(tenfold) == program(tensorflow)
 
 
 def test_a_thread_feeds_batches_through_a_small_queue(tensorflow):

@@ -25,6 +25,12 @@ from tenfold.frontend.partitions import as_index
 Function = Callable[..., Any]
 
 
+# As in TensorFlow. Most other functions would be wrong for the zeros that are not stored.
+_ON_SPARSE_VALUES = """
+    abs asin asinh atan atanh bessel_i0e bessel_i1e cast erf negative sign sin sqrt square tan tanh
+""".split()  # noqa: SIM905
+
+
 def _is_operand(value: Any) -> bool:
     return isinstance(value, RaggedTensor | list | tuple | np.ndarray) or tf.is_tensor(value)
 
@@ -41,8 +47,8 @@ def _elementwise(function: Function, /, *args: Any, **kwargs: Any) -> Any:
 
     for key, value in given.items():
         if isinstance(value, SparseTensor):
-            if sum(map(_is_operand, given.values())) > 1:
-                raise TypeError(f"{function.__name__} cannot combine a sparse tensor with another")
+            if function.__name__ not in _ON_SPARSE_VALUES:
+                _require_ragged(function, value)
             return value.with_values(call({key: value.values}))
     keys = [key for key, value in given.items() if _is_operand(value)]
     return ragged.apply_flat(
@@ -153,6 +159,15 @@ def _spread(
         _mean(function, input_tensor * input_tensor, axis, keepdims) - mean * mean, 0
     )
     return tf.sqrt(variance) if function.__name__ == "reduce_std" else variance
+
+
+@overload("reduce_logsumexp")
+def _logsumexp(
+    function: Function, input_tensor: Any, axis: Any = None, keepdims: bool = False, **_: Any
+) -> Any:
+    peak, kept = (tf.reduce_max(input_tensor, axis, keeps) for keeps in (keepdims, True))
+    peak, kept = (tf.stop_gradient(tf.where(tf.math.is_finite(x), x, 0)) for x in (peak, kept))
+    return tf.math.log(tf.reduce_sum(tf.exp(input_tensor - kept), axis, keepdims)) + peak
 
 
 @overload("reduce_join")

@@ -10,7 +10,7 @@ from tenfold.base.shapes import TensorShape
 from tenfold.core.defaults import defaults
 from tenfold.core.dispatch import constant_in, in_graph
 from tenfold.core.graph import SymbolicTensor, graph_being_built
-from tenfold.core.literals import common_array
+from tenfold.core.literals import common_array, leaf_types
 from tenfold.core.tensor import EagerTensor, Tensor, TensorLike, has_tensors, to_tensor
 from tenfold.runtime import eager
 from tenfold.runtime.devices import SCOPE
@@ -52,6 +52,10 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Cons
     if defaults.graph is None and not defaults.recorders:
         tensor = to_tensor(value, wanted)
     else:
+        is_traced = defaults.graph is not None and defaults.graph.building_function
+        kinds = leaf_types(value) if is_traced else ()
+        if any(hasattr(kind, "_should_act_as_resource_variable") for kind in kinds):
+            raise NotImplementedError("In a traced function, a variable's value is no constant")
         with defaults.using("graph", None), defaults.using("recorders", ()):
             tensor = to_tensor(value, wanted)
     if shape is not None:

@@ -287,8 +287,9 @@ def bincount(
             weights.values if isinstance(weights, SparseTensor | RaggedTensor) else weights, [-1]
         )
     )
-    width = tf.maximum(partitions.largest(ids + 1), minlength or 0)
-    width = width if maxlength is None else tf.minimum(width, maxlength)
+    width = partitions.largest(ids + 1)
+    width = width if minlength is None else tf.maximum(width, as_index(minlength, dtypes.int64))
+    width = width if maxlength is None else tf.minimum(width, as_index(maxlength, dtypes.int64))
     outer = -1 if axis == -1 else 0
     places = tf.concat([values.indices[:, :outer], ids[:, None]], 1)
     kept = ops.Where(ids < width)[:, 0]

@@ -5,7 +5,7 @@ from tenfold.api.namespace import lazy
 NAMES = {
     "base.protos": "BytesList Example Feature FeatureList FeatureLists Features FloatList "
     "Int64List SequenceExample",
-    "api.compat.v1.averages": "ExponentialMovingAverage",
+    "api.compat.v1.train.averages": "ExponentialMovingAverage",
     "api.coordinator": "Coordinator",
     "strategies.cluster": "ClusterSpec",
     "saving.checkpoint_view": "CheckpointView",

@@ -115,7 +115,7 @@ def scalar_condition(value: Any) -> Any:
     return ops.Squeeze(tensor)
 
 
-def _unwrapped(result: Any) -> Any:
+def unwrapped(result: Any) -> Any:
     return result[0] if type(result) in (list, tuple) and len(result) == 1 else result
 
 
@@ -161,7 +161,7 @@ def case(
         pred, function = pairs[start]
         return cond(pred, function, lambda: choose(start + 1), name)
 
-    return choose(0) if strict else _unwrapped(choose(0))
+    return choose(0) if strict else unwrapped(choose(0))
 
 
 def switch_case(

@@ -13,7 +13,7 @@ from tenfold.core.defaults import defaults
 from tenfold.core.dispatch import in_graph
 from tenfold.core.graph import Graph, Operation, SymbolicTensor
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend.variable import Variable
+from tenfold.frontend.variable import Variable, VariableAggregation, VariableSynchronization
 
 
 class GraphVariable(Variable):
@@ -132,16 +132,19 @@ def make_variable(
     constraint: Any = None,
     shape: Any = None,
     collections: Iterable[str] | None = None,
+    synchronization: Any = VariableSynchronization.AUTO,
+    aggregation: Any = VariableAggregation.NONE,
 ) -> Any:
     """A variable in its graph's collections or, where there is no graph, an eager one."""
     if initial_value is None:
         raise ValueError("A variable needs an `initial_value`.")
-    trainable = trainable is None or trainable
     with outside_functions() as graph:
         if graph is None:
             return Variable(
                 initial_value, trainable, name=name, dtype=dtype, constraint=constraint, shape=shape
             )
+        if trainable is None:
+            trainable = synchronization is not VariableSynchronization.ON_READ
         with graph.name_scope(name or "Variable") as scope:
             with graph.name_scope("Initializer"):
                 value = initial_value() if callable(initial_value) else initial_value
@@ -163,7 +166,7 @@ def make_variable(
                 trainable=trainable,
             )
         variable = GraphVariable(graph, definition)
-        variable._constraint = constraint
+        variable._configure(constraint, synchronization, aggregation)
         keys = ["variables"] if collections is None else list(collections)
         for key in dict.fromkeys(keys + ["trainable_variables"] * trainable):
             graph.add_to_collection(key, variable)

@@ -66,6 +66,12 @@ def variable_creator_scope(variable_creator: Creator) -> Iterator[None]:
         _creators.stack = before
 
 
+def _refuse_while_tracing() -> None:
+    """A variable's value, once read, would stay in the function whatever is assigned later."""
+    if defaults.graph is not None and defaults.graph.building_function:
+        raise NotImplementedError("numpy() is only available when eager execution is enabled.")
+
+
 def _in_graph(**arguments: Any) -> Any:
     from tenfold.frontend.graph_variable import make_variable
 
@@ -148,14 +154,10 @@ class Variable(TensorLike, AsNumber, Trackable, metaclass=_VariableType):
             raise NotImplementedError("Tenfold cannot make a variable from a `variable_def`")
         if initial_value is None:
             raise ValueError("A variable needs an `initial_value`.")
-        if constraint is not None and not callable(constraint):
-            raise ValueError(f"`constraint` must be callable, not {constraint!r:.80}")
         graph = defaults.graph
         if graph is not None and not hasattr(graph, "capture"):
             raise NotImplementedError("A subclass of tf.Variable cannot be made in a tf.Graph")
-        self._constraint = constraint
-        self._synchronization = VariableSynchronization(synchronization or 0)
-        self._aggregation = VariableAggregation(aggregation or 0)
+        self._configure(constraint, synchronization, aggregation)
         if trainable is None:
             trainable = self._synchronization is not VariableSynchronization.ON_READ
 
@@ -179,6 +181,13 @@ class Variable(TensorLike, AsNumber, Trackable, metaclass=_VariableType):
         self._refer_to(EagerTensor(cell, dtypes.resource), label, tensor.dtype, declared, trainable)
         if hasattr(graph, "variable_created"):
             graph.variable_created(self)
+
+    def _configure(self, constraint: Any, synchronization: Any, aggregation: Any) -> None:
+        if constraint is not None and not callable(constraint):
+            raise ValueError(f"`constraint` must be callable, not {constraint!r:.80}")
+        self._constraint = constraint
+        self._synchronization = VariableSynchronization(synchronization or 0)
+        self._aggregation = VariableAggregation(aggregation or 0)
 
     def _refer_to(
         self, handle: Any, name: str, dtype: DType, shape: TensorShape, trainable: bool
@@ -333,11 +342,11 @@ class Variable(TensorLike, AsNumber, Trackable, metaclass=_VariableType):
 
     def numpy(self) -> Any:
         """A copy of the value."""
-        if hasattr(defaults.graph, "capture"):
-            raise NotImplementedError("numpy() is only available when eager execution is enabled.")
+        _refuse_while_tracing()
         return self._now().numpy()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        _refuse_while_tracing()
         return self._now().__array__(dtype, copy)
 
     def _update(self, op: str, *inputs: Any, read_value: bool = True, **attrs: Any) -> Any:

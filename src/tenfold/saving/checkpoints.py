@@ -52,10 +52,10 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
 
 
 class CheckpointReader:
-    """The tensors of the checkpoint at `prefix`."""
+    """The tensors of the checkpoint whose files start with `filepattern`."""
 
-    def __init__(self, prefix: Any) -> None:
-        with explaining_pointers(prefix := os.fsdecode(prefix)):
+    def __init__(self, filepattern: Any) -> None:
+        with explaining_pointers(prefix := os.fsdecode(filepattern)):
             self._reader = open_checkpoint(prefix)
 
     def has_tensor(self, name: str | bytes) -> bool:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import keyword
 import warnings
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from inspect import Parameter, Signature
 from typing import Any
@@ -15,7 +16,7 @@ from tenfold.core.calling import ops
 from tenfold.core.tape import variables_behind
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend import nest, structures, tracking
-from tenfold.frontend.concrete import ConcreteFunction
+from tenfold.frontend.concrete import ConcreteFunction, components
 from tenfold.frontend.function import function
 from tenfold.frontend.specs import TensorSpec, TypeSpec
 from tenfold.saving.signatures import Signatures
@@ -82,16 +83,13 @@ def _input_names(trace: Any) -> list[str]:
     every = (trace._parameters or Signature()).parameters.values()
     labels = [each.name for each in every if each.kind <= Parameter.POSITIONAL_OR_KEYWORD]
     labels += [f"args_{number}" for number in range(len(args))]
-    names: list[str] = []
-    for label, value in [
-        *zip(labels, args, strict=False),
-        *((k, kwargs[k]) for k in sorted(kwargs)),
-    ]:
-        specs = [leaf for leaf in nest.flatten(value) if isinstance(leaf, TypeSpec)]
-        for stem in [part.name or label for spec in specs for part in spec.components()]:
-            choices = (f"{stem}_{number}" if number else stem for number in itertools.count())
-            names.append(next(name for name in choices if name not in names))
-    return names
+    names: dict[str, None] = {}
+    numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
+    for label, value in [*zip(labels, args, strict=False), *sorted(kwargs.items())]:
+        for stem in [part.name or label for part in components(value)]:
+            choices = (f"{stem}_{number}" if number else stem for number in numbers[stem])
+            names[next(name for name in choices if name not in names)] = None
+    return list(names)
 
 
 def _sole_trace(item: Any) -> Any:

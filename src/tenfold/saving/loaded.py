@@ -5,12 +5,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from tenfold.base import errors
 from tenfold.core.file_policy import passing_nothing
 from tenfold.frontend.resources import TableContents, TrackableResource
-from tenfold.frontend.tracking import CHECKPOINT, SAVED_MODEL, AutoTrackable
+from tenfold.frontend.tracking import CHECKPOINT, SAVED_MODEL, AutoTrackable, slot_key
 
 Maker = Callable[[], Any]
 # The name of the saveable that stands for `_serialize_to_tensors` and its inverse.
@@ -28,6 +29,10 @@ class Saved:
     description: Any  # its `SavedUserObject`, by which TensorFlow chooses a class
     slots: list[tuple[Maker, str, Maker]] = field(default_factory=list)  # variable, name and slot
     saveables: dict[str, tuple[Maker, Maker]] = field(default_factory=dict)  # save and restore
+
+    @cached_property
+    def slots_by_key(self) -> dict[str, Maker]:
+        return {slot_key(variable(), name): slot for variable, name, slot in self.slots}
 
 
 class LoadedObject(AutoTrackable):
@@ -91,8 +96,8 @@ class LoadedOptimizer(LoadedObject):
         return list(dict.fromkeys(name for _, name, _ in self._self_saved.slots))
 
     def get_slot(self, var: Any, slot_name: str) -> Any:
-        slots = self._self_saved.slots
-        return next((slot() for of, name, slot in slots if name == slot_name and of() is var), None)
+        slot = self._self_saved.slots_by_key.get(slot_key(var, slot_name))
+        return slot and slot()
 
 
 class LoadedResource(LoadedObject, TrackableResource):

@@ -76,7 +76,8 @@ class ServingGraph:
     def name_resources(self, creator: Function) -> None:
         """A session finds a table by its shared name, so each needs one of its own."""
         name = self.add_function(creator)
-        (body,) = [f for f in self._proto.graph_def.library.function if f.signature.name == name]
+        written = reversed(self._proto.graph_def.library.function)
+        body = next(f for f in written if f.signature.name == name)
         for node in body.node_def:
             if (op := registry.find(node.op)) and "shared_name" in op.attrs:
                 shared = node.attr["shared_name"]

@@ -31,8 +31,9 @@ _VARIABLES = """
     scatter_nd_add scatter_nd_sub scatter_nd_update
 """
 _FUNCTIONS = """
-    Print batch_gather colocate_with div py_func setdiff1d sparse_to_dense to_bfloat16 to_complex64
+    Print batch_gather colocate_with div setdiff1d sparse_to_dense to_bfloat16 to_complex64
     to_complex128 to_double to_float to_int32 to_int64 where convert_to_tensor_or_sparse_tensor
+    cond while_loop
 """
 
 # Of two modules with one name, the later wins.
@@ -46,6 +47,9 @@ __getattr__, __dir__ = _namespace.lazy(
         """,
         "api.compat.v1.app": "app:",
         "api.compat.v1.data": "data:",
+        "api.compat.v1.debugging": "debugging:",
+        "api.compat.v1.random": "random:",
+        "api.compat.v1.sparse": "sparse:",
         "api.compat.v1.python_io": "python_io:",
         "api.compat.v1.flags": "flags:",
         "api.compat.v1.initializers": "initializers:",

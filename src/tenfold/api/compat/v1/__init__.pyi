@@ -8,7 +8,6 @@ from tenfold.api import autograph as autograph
 from tenfold.api import bitwise as bitwise
 from tenfold.api import compat as compat
 from tenfold.api import config as config
-from tenfold.api import debugging as debugging
 from tenfold.api import distribute as distribute
 from tenfold.api import dtypes as dtypes
 from tenfold.api import experimental as experimental
@@ -20,11 +19,9 @@ from tenfold.api import nest as nest
 from tenfold.api import profiler as profiler
 from tenfold.api import quantization as quantization
 from tenfold.api import queue as queue
-from tenfold.api import random as random
 from tenfold.api import raw_ops as raw_ops
 from tenfold.api import sets as sets
 from tenfold.api import signal as signal
-from tenfold.api import sparse as sparse
 from tenfold.api import sysconfig as sysconfig
 from tenfold.api import test as test
 from tenfold.api import types as types
@@ -34,6 +31,7 @@ from tenfold.api.clipping import clip_by_norm as clip_by_norm
 from tenfold.api.clipping import clip_by_value as clip_by_value
 from tenfold.api.compat.v1 import app as app
 from tenfold.api.compat.v1 import data as data
+from tenfold.api.compat.v1 import debugging as debugging
 from tenfold.api.compat.v1 import flags as flags
 from tenfold.api.compat.v1 import gfile as gfile
 from tenfold.api.compat.v1 import graph_util as graph_util
@@ -47,7 +45,9 @@ from tenfold.api.compat.v1 import metrics as metrics
 from tenfold.api.compat.v1 import nn as nn
 from tenfold.api.compat.v1 import python_io as python_io
 from tenfold.api.compat.v1 import ragged as ragged
+from tenfold.api.compat.v1 import random as random
 from tenfold.api.compat.v1 import saved_model as saved_model
+from tenfold.api.compat.v1 import sparse as sparse
 from tenfold.api.compat.v1 import strings as strings
 from tenfold.api.compat.v1 import summary as summary
 from tenfold.api.compat.v1 import train as train
@@ -86,7 +86,9 @@ from tenfold.api.compat.v1.aliases import assert_rank as assert_rank
 from tenfold.api.compat.v1.aliases import assert_rank_at_least as assert_rank_at_least
 from tenfold.api.compat.v1.aliases import assert_rank_in as assert_rank_in
 from tenfold.api.compat.v1.aliases import assert_same_float_dtype as assert_same_float_dtype
+from tenfold.api.compat.v1.aliases import assert_scalar as assert_scalar
 from tenfold.api.compat.v1.aliases import assert_type as assert_type
+from tenfold.api.compat.v1.aliases import batch_to_space as batch_to_space
 from tenfold.api.compat.v1.aliases import batch_to_space_nd as batch_to_space_nd
 from tenfold.api.compat.v1.aliases import betainc as betainc
 from tenfold.api.compat.v1.aliases import bincount as bincount
@@ -95,7 +97,6 @@ from tenfold.api.compat.v1.aliases import ceil as ceil
 from tenfold.api.compat.v1.aliases import check_numerics as check_numerics
 from tenfold.api.compat.v1.aliases import cholesky as cholesky
 from tenfold.api.compat.v1.aliases import cholesky_solve as cholesky_solve
-from tenfold.api.compat.v1.aliases import cond as cond
 from tenfold.api.compat.v1.aliases import confusion_matrix as confusion_matrix
 from tenfold.api.compat.v1.aliases import conj as conj
 from tenfold.api.compat.v1.aliases import convert_to_tensor as convert_to_tensor
@@ -147,6 +148,7 @@ from tenfold.api.compat.v1.aliases import gather as gather
 from tenfold.api.compat.v1.aliases import gather_nd as gather_nd
 from tenfold.api.compat.v1.aliases import global_norm as global_norm
 from tenfold.api.compat.v1.aliases import gradients as gradients
+from tenfold.api.compat.v1.aliases import hessians as hessians
 from tenfold.api.compat.v1.aliases import ifft as ifft
 from tenfold.api.compat.v1.aliases import ifft2d as ifft2d
 from tenfold.api.compat.v1.aliases import ifft3d as ifft3d
@@ -194,6 +196,7 @@ from tenfold.api.compat.v1.aliases import (
 )
 from tenfold.api.compat.v1.aliases import parse_tensor as parse_tensor
 from tenfold.api.compat.v1.aliases import polygamma as polygamma
+from tenfold.api.compat.v1.aliases import py_func as py_func
 from tenfold.api.compat.v1.aliases import qr as qr
 from tenfold.api.compat.v1.aliases import quantize as quantize
 from tenfold.api.compat.v1.aliases import quantized_concat as quantized_concat
@@ -232,6 +235,7 @@ from tenfold.api.compat.v1.aliases import serialize_tensor as serialize_tensor
 from tenfold.api.compat.v1.aliases import set_random_seed as set_random_seed
 from tenfold.api.compat.v1.aliases import shape as shape
 from tenfold.api.compat.v1.aliases import size as size
+from tenfold.api.compat.v1.aliases import space_to_batch as space_to_batch
 from tenfold.api.compat.v1.aliases import space_to_depth as space_to_depth
 from tenfold.api.compat.v1.aliases import sparse_add as sparse_add
 from tenfold.api.compat.v1.aliases import sparse_concat as sparse_concat
@@ -273,6 +277,7 @@ from tenfold.api.compat.v1.aliases import tensor_scatter_update as tensor_scatte
 from tenfold.api.compat.v1.aliases import trace as trace
 from tenfold.api.compat.v1.aliases import transpose as transpose
 from tenfold.api.compat.v1.aliases import truncated_normal as truncated_normal
+from tenfold.api.compat.v1.aliases import tuple as tuple
 from tenfold.api.compat.v1.aliases import unsorted_segment_max as unsorted_segment_max
 from tenfold.api.compat.v1.aliases import unsorted_segment_mean as unsorted_segment_mean
 from tenfold.api.compat.v1.aliases import unsorted_segment_min as unsorted_segment_min
@@ -281,7 +286,6 @@ from tenfold.api.compat.v1.aliases import unsorted_segment_sqrt_n as unsorted_se
 from tenfold.api.compat.v1.aliases import unsorted_segment_sum as unsorted_segment_sum
 from tenfold.api.compat.v1.aliases import verify_tensor_all_finite as verify_tensor_all_finite
 from tenfold.api.compat.v1.aliases import where_v2 as where_v2
-from tenfold.api.compat.v1.aliases import while_loop as while_loop
 from tenfold.api.compat.v1.aliases import write_file as write_file
 from tenfold.api.compat.v1.aliases import zeros_like as zeros_like
 from tenfold.api.compat.v1.aliases import zeta as zeta
@@ -292,11 +296,11 @@ from tenfold.api.compat.v1.dimensions import enable_v2_tensorshape as enable_v2_
 from tenfold.api.compat.v1.functions import Print as Print
 from tenfold.api.compat.v1.functions import batch_gather as batch_gather
 from tenfold.api.compat.v1.functions import colocate_with as colocate_with
+from tenfold.api.compat.v1.functions import cond as cond
 from tenfold.api.compat.v1.functions import (
     convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
 )
 from tenfold.api.compat.v1.functions import div as div
-from tenfold.api.compat.v1.functions import py_func as py_func
 from tenfold.api.compat.v1.functions import setdiff1d as setdiff1d
 from tenfold.api.compat.v1.functions import sparse_to_dense as sparse_to_dense
 from tenfold.api.compat.v1.functions import to_bfloat16 as to_bfloat16
@@ -307,6 +311,7 @@ from tenfold.api.compat.v1.functions import to_float as to_float
 from tenfold.api.compat.v1.functions import to_int32 as to_int32
 from tenfold.api.compat.v1.functions import to_int64 as to_int64
 from tenfold.api.compat.v1.functions import where as where
+from tenfold.api.compat.v1.functions import while_loop as while_loop
 from tenfold.api.compat.v1.graphs import GraphKeys as GraphKeys
 from tenfold.api.compat.v1.graphs import add_to_collection as add_to_collection
 from tenfold.api.compat.v1.graphs import add_to_collections as add_to_collections
@@ -408,7 +413,6 @@ from tenfold.api.dtypes import complex as complex
 from tenfold.api.dtypes import saturate_cast as saturate_cast
 from tenfold.api.gradients import AggregationMethod as AggregationMethod
 from tenfold.api.gradients import RegisterGradient as RegisterGradient
-from tenfold.api.gradients import hessians as hessians
 from tenfold.api.gradients import no_gradient as no_gradient
 from tenfold.api.graph_util import import_graph_def as import_graph_def
 from tenfold.api.indexing import dynamic_partition as dynamic_partition
@@ -480,7 +484,6 @@ from tenfold.api.printing import print as print
 from tenfold.api.scopes import control_dependencies as control_dependencies
 from tenfold.api.scopes import executing_eagerly as executing_eagerly
 from tenfold.api.scopes import get_current_name_scope as get_current_name_scope
-from tenfold.api.shaping import batch_to_space as batch_to_space
 from tenfold.api.shaping import broadcast_dynamic_shape as broadcast_dynamic_shape
 from tenfold.api.shaping import broadcast_static_shape as broadcast_static_shape
 from tenfold.api.shaping import broadcast_to as broadcast_to
@@ -500,7 +503,6 @@ from tenfold.api.shaping import reverse as reverse
 from tenfold.api.shaping import reverse_sequence as reverse_sequence
 from tenfold.api.shaping import roll as roll
 from tenfold.api.shaping import shape_n as shape_n
-from tenfold.api.shaping import space_to_batch as space_to_batch
 from tenfold.api.shaping import space_to_batch_nd as space_to_batch_nd
 from tenfold.api.shaping import split as split
 from tenfold.api.shaping import stack as stack
@@ -522,7 +524,6 @@ from tenfold.api.utilities import get_logger as get_logger
 from tenfold.api.utilities import make_ndarray as make_ndarray
 from tenfold.api.utilities import make_tensor_proto as make_tensor_proto
 from tenfold.api.utilities import timestamp as timestamp
-from tenfold.api.utilities import tuple as tuple
 from tenfold.base import errors as errors
 from tenfold.base.device_names import DeviceSpec as DeviceSpec
 from tenfold.base.dtypes import DType as DType

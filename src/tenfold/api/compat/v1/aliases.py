@@ -1,9 +1,11 @@
 """TensorFlow 1's names for today's functions, and its ways of calling them.
 
 An entry is a path under `tf`, then the old parameters if they differ. `old>new` is a parameter that
-has another name now, and `old>` one that is only advice.
+has another name now, and `old>` one that is only advice. A parameter may end in `=default`.
 """
 
+import ast
+import inspect
 from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any
@@ -35,7 +37,7 @@ TOP_LEVEL: dict[str, str] = {
     **MATH,
     **_moved(
         "math",
-        """accumulate_n angle betainc ceil confusion_matrix conj cumprod digamma erf erfc expm1
+        """accumulate_n angle betainc ceil conj cumprod digamma erf erfc expm1
         floordiv floormod igamma igammac imag invert_permutation is_finite is_inf is_nan lbeta
         lgamma log log1p log_sigmoid logical_xor mod polygamma real reciprocal rint rsqrt
         segment_max segment_mean segment_min segment_prod segment_sum squared_difference
@@ -77,7 +79,11 @@ TOP_LEVEL: dict[str, str] = {
         for name in (f"fake_quant_with_min_max_{kind}", f"fake_quant_with_min_max_{kind}_gradient")
     },
     **_moved("sparse", "mask maximum minimum reset_shape slice softmax transpose", "sparse_"),
-    **_moved("sparse", "segment_mean segment_sqrt_n segment_sum", "sparse_"),
+    **{
+        f"sparse_segment_{kind}": f"sparse.segment_{kind} data indices segment_ids name "
+        "num_segments sparse_gradient"
+        for kind in ("mean", "sqrt_n", "sum")
+    },
     **{f"tensor_scatter_{kind}": f"tensor_scatter_nd_{kind}" for kind in ("add", "sub", "update")},
     **{
         f"sparse_reduce_{kind}": f"sparse.reduce_{kind} sp_input axis keepdims reduction_axes>axis "
@@ -92,6 +98,8 @@ TOP_LEVEL: dict[str, str] = {
     "assert_rank": "debugging.assert_rank x rank data> summarize> message name",
     "assert_rank_at_least": "debugging.assert_rank_at_least x rank data> summarize> message name",
     "assert_rank_in": "debugging.assert_rank_in x ranks data> summarize> message name",
+    "assert_scalar": "debugging.assert_scalar tensor name message",
+    "batch_to_space": "raw_ops.BatchToSpace input crops block_size name block_shape>block_size",
     "batch_to_space_nd": "batch_to_space",
     "bincount": "math.bincount",
     "decode_csv": "io.decode_csv records record_defaults field_delim use_quote_delim name na_value "
@@ -125,7 +133,7 @@ TOP_LEVEL: dict[str, str] = {
     "arg_min": "argmin input dimension>axis output_type name",
     "boolean_mask": "boolean_mask tensor mask name axis",
     "check_numerics": "debugging.check_numerics",
-    "cond": "cond pred true_fn false_fn strict> name fn1>true_fn fn2>false_fn",
+    "confusion_matrix": "math.confusion_matrix labels predictions num_classes dtype name weights",
     "convert_to_tensor": "convert_to_tensor value dtype name preferred_dtype>dtype_hint dtype_hint",
     "decode_raw": "io.decode_raw input_bytes out_type little_endian name bytes>input_bytes",
     "depth_to_space": "nn.depth_to_space input block_size name data_format",
@@ -137,6 +145,8 @@ TOP_LEVEL: dict[str, str] = {
     "gather_nd": "gather_nd params indices name batch_dims",
     "gradients": "gradients ys xs grad_ys name colocate_gradients_with_ops> gate_gradients "
     "aggregation_method stop_gradients unconnected_gradients",
+    "hessians": "hessians ys xs name colocate_gradients_with_ops> gate_gradients "
+    "aggregation_method",
     "lin_space": "linspace",
     "matrix_determinant": "linalg.det",
     "matrix_inverse": "linalg.inv",
@@ -146,6 +156,7 @@ TOP_LEVEL: dict[str, str] = {
     "pad": "pad tensor paddings mode name constant_values",
     "parse_example": "io.parse_example serialized features name example_names",
     "parse_single_example": "io.parse_single_example serialized features name example_names",
+    "py_func": "numpy_function",
     "random_crop": "image.random_crop",
     "regex_replace": "strings.regex_replace",
     "reverse_v2": "reverse",
@@ -153,6 +164,7 @@ TOP_LEVEL: dict[str, str] = {
     "set_random_seed": "random.set_seed",
     "shape": "shape input name out_type",
     "size": "size input name out_type",
+    "space_to_batch": "raw_ops.SpaceToBatch input paddings block_size name block_shape>block_size",
     "space_to_depth": "nn.space_to_depth input block_size name data_format",
     "sparse_tensor_dense_matmul": "sparse.sparse_dense_matmul",
     "sparse_tensor_to_dense": "sparse.to_dense",
@@ -160,17 +172,22 @@ TOP_LEVEL: dict[str, str] = {
     "string_to_number": "strings.to_number string_tensor>input out_type name input",
     "transpose": "transpose a perm name conjugate",
     "truncated_normal": "random.truncated_normal",
+    "tuple": "tuple tensors name control_inputs",
     "where_v2": "where",
-    "while_loop": "while_loop cond body loop_vars shape_invariants parallel_iterations back_prop "
-    "swap_memory name maximum_iterations return_same_structure>",
     "zeros_like": "zeros_like tensor>input dtype name optimize>",
 }
 
 
-def _adapted(name: str, function: Any, parameters: list[str]) -> Callable[..., Any]:
-    import inspect
-
-    renamed = {each.partition(">")[0]: each.rpartition(">")[2] for each in parameters}
+def adapted(name: str, entry: str) -> Any:
+    """The function that an entry describes."""
+    path, *parameters = entry.split()
+    function = attrgetter(path)(tenfold)
+    if not parameters:
+        return function
+    renamed, defaults = {}, {}
+    for names, _, default in (each.partition("=") for each in parameters):
+        renamed[names.partition(">")[0]] = new = names.rpartition(">")[2]
+        defaults |= {new: ast.literal_eval(default)} if default else {}
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     signature = inspect.Signature([inspect.Parameter(old, kind, default=None) for old in renamed])
 
@@ -181,24 +198,38 @@ def _adapted(name: str, function: Any, parameters: list[str]) -> Callable[..., A
                 if new in given:
                     raise ValueError(f"{name} takes `{old}` or its other name, but not both")
                 given[new] = value
-        return function(**given)
+        return function(**defaults | given)
 
     call.__name__ = call.__qualname__ = name
     call.__doc__, vars(call)["__signature__"] = function.__doc__, signature
     return call
 
 
-def serving(scope: dict[str, Any], table: Mapping[str, str], rest: str) -> Callable[[str], Any]:
-    """`__getattr__` for a module with the names in `table`, and those of the namespace `rest`."""
+def _also_in(home: str) -> dict[str, str]:
+    """The top level's entries that a namespace has too, such as `sparse_concat` in `sparse`."""
+    found = {}
+    for name, entry in TOP_LEVEL.items():
+        its_home, _, inner = entry.split()[0].rpartition(".")
+        if home and its_home == home and name.endswith(inner):
+            found[inner] = entry
+    return found
+
+
+def namespace(
+    scope: dict[str, Any], table: Mapping[str, str], rest: str = ""
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """`__getattr__` and `__dir__` for the names in `table`, and those of today's `rest`."""
+    entries = {**_also_in(rest), **table}
 
     def find(name: str) -> Any:
-        if name.startswith("_") or not (rest or name in table):
+        if name.startswith("_") or not (rest or name in entries):
             raise AttributeError(f"module {scope['__name__']!r} has no attribute {name!r}")
-        path, *parameters = table.get(name, f"{rest}.{name}").split()
-        found = attrgetter(path)(tenfold)
-        return scope.setdefault(name, _adapted(name, found, parameters) if parameters else found)
+        return scope.setdefault(name, adapted(name, entries.get(name, f"{rest}.{name}")))
 
-    return find
+    def names() -> list[str]:
+        return sorted({*scope, *entries, *(dir(attrgetter(rest)(tenfold)) if rest else ())})
+
+    return find, names
 
 
-__getattr__ = serving(globals(), TOP_LEVEL, "")
+__getattr__, __dir__ = namespace(globals(), TOP_LEVEL)

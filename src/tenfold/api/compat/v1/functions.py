@@ -5,7 +5,9 @@ from contextlib import nullcontext
 from typing import Any
 
 import tenfold as tf
+from tenfold.api._static import needed_rank
 from tenfold.core.calling import ops
+from tenfold.frontend.control_flow import unwrapped
 
 
 def _caster(dtype: Any, default_name: str) -> Callable[..., Any]:
@@ -55,7 +57,8 @@ def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: Any 
 
 def batch_gather(params: Any, indices: Any, name: str | None = None) -> Any:
     """`tf.gather`, in which all but the last axis of `indices` are batch axes."""
-    return tf.gather(params, indices, batch_dims=-1, name=name)
+    count = needed_rank(indices := tf.convert_to_tensor(indices), "batch_gather") - 1
+    return tf.gather(params, indices, batch_dims=count, name=name)
 
 
 def colocate_with(op: Any, ignore_existing: bool = False) -> Any:
@@ -76,11 +79,6 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
     return ops.Select(condition, x, y, name=name)
 
 
-def py_func(func: Any, inp: Any, Tout: Any, stateful: bool = True, name: Any = None) -> Any:
-    """Calls a function of NumPy arrays when the graph runs."""
-    return tf.numpy_function(func, inp, Tout, stateful, name)
-
-
 def sparse_to_dense(
     sparse_indices: Any,
     output_shape: Any,
@@ -92,3 +90,44 @@ def sparse_to_dense(
     """A tensor of `default_value`, with `sparse_values` at `sparse_indices`."""
     inputs = sparse_indices, output_shape, sparse_values, default_value
     return ops.SparseToDense(*inputs, validate_indices=validate_indices, name=name)
+
+
+def cond(
+    pred: Any,
+    true_fn: Any = None,
+    false_fn: Any = None,
+    strict: bool = False,
+    name: str | None = None,
+    fn1: Any = None,
+    fn2: Any = None,
+) -> Any:
+    """`tf.cond`. Unless it is `strict`, eagerly it gives the item of a list of one."""
+    result = tf.cond(pred, true_fn or fn1, false_fn or fn2, name)
+    return unwrapped(result) if tf.executing_eagerly() and not strict else result
+
+
+def while_loop(
+    cond: Any,
+    body: Any,
+    loop_vars: Any,
+    shape_invariants: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    name: str | None = None,
+    maximum_iterations: Any = None,
+    return_same_structure: bool = False,
+) -> Any:
+    """`tf.while_loop`. A lone result comes bare: always in a graph, else if the body's does."""
+    is_listed = True
+
+    def step(*state: Any) -> Any:
+        nonlocal is_listed
+        is_listed = isinstance(after := body(*state), list | tuple)
+        return after
+
+    options = shape_invariants, parallel_iterations, back_prop, swap_memory, maximum_iterations
+    result = tf.while_loop(cond, step, loop_vars, *options, name)
+    if return_same_structure or (is_listed and tf.executing_eagerly()):
+        return result
+    return leaves[0] if len(leaves := tf.nest.flatten(result)) == 1 else result

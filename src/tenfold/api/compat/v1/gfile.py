@@ -1,17 +1,22 @@
 """`tf.compat.v1.gfile`: the same functions under their old names."""
 
-from tenfold.api.io import gfile as _gfile
+from tenfold.api.compat.v1 import aliases as _aliases
 
-GFile = FastGFile = Open = _gfile.GFile
-Exists = _gfile.exists
-Glob = _gfile.glob
-IsDirectory = _gfile.isdir
-ListDirectory = _gfile.listdir
-MakeDirs = _gfile.makedirs
-MkDir = _gfile.mkdir
-Remove = _gfile.remove
-DeleteRecursively = _gfile.rmtree
-Copy = _gfile.copy
-Rename = _gfile.rename
-Stat = _gfile.stat
-Walk = _gfile.walk
+_TABLE = {
+    **dict.fromkeys(("FastGFile", "GFile", "Open"), "GFile"),
+    "Copy": "copy oldpath>src newpath>dst overwrite",
+    "DeleteRecursively": "rmtree dirname>path",
+    "Exists": "exists filename>path",
+    "Glob": "glob filename>pattern",
+    "IsDirectory": "isdir dirname>path",
+    "ListDirectory": "listdir dirname>path",
+    "MakeDirs": "makedirs dirname>path",
+    "MkDir": "mkdir dirname>path",
+    "Remove": "remove filename>path",
+    "Rename": "rename oldname>src newname>dst overwrite",
+    "Stat": "stat filename>path",
+    "Walk": "walk top in_order>topdown",
+}
+__getattr__, __dir__ = _aliases.namespace(
+    globals(), {name: f"io.gfile.{entry}" for name, entry in _TABLE.items()}
+)

@@ -8,6 +8,7 @@ from tenfold.api import raw_ops, scopes
 from tenfold.api.compat.v1 import dimensions
 from tenfold.base.shapes import TensorShape
 from tenfold.core.graph import build_by_default, get_default_graph, graph_being_built
+from tenfold.frontend.composite import SparseTensor
 from tenfold.frontend.graph_variable import outside_functions
 
 
@@ -47,8 +48,6 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
 
 def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
     """A sparse tensor whose three parts must be fed."""
-    from tenfold.frontend.composite import SparseTensor
-
     known = TensorShape(shape)
     indices, values, sizes = (name and f"{name}/{x}" for x in ("indices", "values", "shape"))
     if known.is_fully_defined():

@@ -3,17 +3,24 @@
 from typing import Any
 
 import tenfold as _tf
+from tenfold.api._static import known as _known
 from tenfold.api.compat.v1 import aliases as _aliases
 from tenfold.api.image._geometry import as_images as _as_images
 from tenfold.core.calling import ops as _ops
 
 _TABLE = {
+    "crop_and_resize": "image.crop_and_resize image boxes box_ind>box_indices crop_size method "
+    "extrapolation_value name box_indices",
+    "draw_bounding_boxes": "image.draw_bounding_boxes images boxes name colors=None",
+    "sample_distorted_bounding_box": "raw_ops.SampleDistortedBoundingBoxV2 image_size "
+    "bounding_boxes seed seed2 min_object_covered=0.1 aspect_ratio_range area_range max_attempts "
+    "use_image_if_no_bounding_boxes name",
     "extract_image_patches": _aliases.TOP_LEVEL["extract_image_patches"],
     "resize_image_with_crop_or_pad": "image.resize_with_crop_or_pad",
     "transpose_image": "image.transpose",
 }
 
-__getattr__ = _aliases.serving(globals(), _TABLE, "image")
+__getattr__, __dir__ = _aliases.namespace(globals(), _TABLE, "image")
 
 
 class ResizeMethod:
@@ -58,6 +65,8 @@ def resize_images(
         old = _tf.cast(_tf.shape(x)[-3:-1], _tf.float32)
         scale = _tf.reduce_min(_tf.cast(size, _tf.float32) / old)
         size = _tf.cast(_tf.round(old * scale), _tf.int32)
+    if (known := _known(size)) is not None and x.shape.as_list()[-3:-1] == known:
+        return x
     if x.shape.rank == 4:
         return _RESIZERS[index](x, size, align_corners, name)
     return _tf.squeeze(_RESIZERS[index](x[None], size, align_corners), [0], name)

@@ -12,7 +12,7 @@ _KINDS = """
 _TABLE = {kind: f"compat.v1.{kind}_initializer" for kind in _KINDS.split()}
 _TABLE["tables_initializer"] = "compat.v1.tables_initializer"
 
-__getattr__ = _aliases.serving(globals(), _TABLE, "")
+__getattr__, __dir__ = _aliases.namespace(globals(), _TABLE)
 
 
 def _by_fan_in(scale: float, distribution: str) -> Any:

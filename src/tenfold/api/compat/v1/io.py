@@ -7,4 +7,4 @@ _TABLE = {
     for name in ("TFRecordCompressionType", "tf_record_iterator")
 }
 
-__getattr__ = _aliases.serving(globals(), _TABLE, "io")
+__getattr__, __dir__ = _aliases.namespace(globals(), _TABLE, "io")

@@ -1,5 +1,6 @@
 """`tf.compat.v1.nn`."""
 
+from functools import wraps as _wraps
 from typing import Any
 
 import tenfold as _tf
@@ -8,6 +9,11 @@ from tenfold.api.namespace import lazy as _lazy
 from tenfold.core.calling import ops as _ops
 
 _POOL = "value>input ksize strides padding data_format name input"
+_FRACTIONAL = "value pooling_ratio pseudo_random overlapping deterministic seed seed2 name"
+_SAMPLED = (
+    "weights biases labels inputs num_sampled num_classes num_true sampled_values "
+    "remove_accidental_hits partition_strategy> name"
+)
 _RNNS = ("bidirectional_dynamic_rnn", "dynamic_rnn", "static_bidirectional_rnn", "static_rnn")
 _TABLE = {
     **{
@@ -17,7 +23,28 @@ _TABLE = {
     "ctc_beam_search_decoder_v2": "nn.ctc_beam_search_decoder",
     "ctc_loss_v2": "nn.ctc_loss",
     **_aliases.SHARED_BY_NN,
-    "avg_pool": f"nn.avg_pool2d {_POOL}",
+    **dict.fromkeys(("avg_pool", "avg_pool2d"), f"nn.avg_pool2d {_POOL}"),
+    "batch_norm_with_global_normalization": "nn.batch_norm_with_global_normalization t>input "
+    "m>mean v>variance beta gamma variance_epsilon scale_after_normalization name input mean "
+    "variance",
+    "conv3d_transpose": "nn.conv3d_transpose value>input filter>filters output_shape strides "
+    "padding data_format name input filters dilations",
+    "crelu": "nn.crelu features name axis",
+    "dilation2d": "raw_ops.Dilation2D input filter strides rates padding name filters>filter "
+    "dilations>rates",
+    "erosion2d": "nn.erosion2d value kernel>filters strides rates>dilations padding name "
+    "data_format='NHWC'",
+    "fractional_avg_pool": f"raw_ops.FractionalAvgPool {_FRACTIONAL}",
+    "fractional_max_pool": f"raw_ops.FractionalMaxPool {_FRACTIONAL}",
+    "max_pool_with_argmax": "nn.max_pool_with_argmax input ksize strides padding data_format "
+    "Targmax>output_dtype name output_dtype include_batch_in_index",
+    "pool": "nn.pool input window_shape pooling_type padding dilation_rate>dilations strides name "
+    "data_format dilations",
+    "space_to_batch": _aliases.TOP_LEVEL["space_to_batch"],
+    "sufficient_statistics": "nn.sufficient_statistics x axes shift keep_dims>keepdims name "
+    "keepdims",
+    "weighted_moments": "nn.weighted_moments x axes frequency_weights name keep_dims>keepdims "
+    "keepdims",
     "avg_pool_v2": "nn.avg_pool",
     "conv1d": "nn.conv1d value>input filters stride padding use_cudnn_on_gpu> data_format name "
     "input dilations",
@@ -39,7 +66,7 @@ _TABLE = {
     "axis name dim>axis",
 }
 
-_renamed = _aliases.serving(globals(), _TABLE, "nn")
+_renamed, __dir__ = _aliases.namespace(globals(), _TABLE, "nn")
 _recurrent, _names = _lazy(
     globals(), {"api.compat.v1.rnn": " ".join(_RNNS), "api.compat.v1.rnn_cell": "rnn_cell:"}
 )
@@ -151,15 +178,35 @@ def softmax_cross_entropy_with_logits(
     return _tf.nn.softmax_cross_entropy_with_logits(_tf.stop_gradient(labels), logits, axis, name)
 
 
-def embedding_lookup(
-    params: Any,
-    ids: Any,
-    partition_strategy: str = "mod",
-    name: str | None = None,
-    validate_indices: bool = True,
-    max_norm: Any = None,
-) -> Any:
-    """The rows of `params` at `ids`."""
-    if isinstance(params, list | tuple) and len(params) > 1 and partition_strategy != "div":
-        raise NotImplementedError("Tenfold looks up in shards only with partition_strategy='div'")
-    return _tf.nn.embedding_lookup(params, ids, max_norm, name)
+def _with_shards(name: str, parameters: str, usual: str = "mod") -> Any:
+    """Today's function, which deals rows out to shards only as the strategy "div" does."""
+    function = _aliases.adapted(name, f"nn.{name} {parameters}")
+
+    @_wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        given = function.__signature__.bind(*args, **kwargs).arguments
+        shards, strategy = next(iter(given.values())), given.get("partition_strategy", usual)
+        if isinstance(shards, list | tuple) and len(shards) > 1 and strategy != "div":
+            raise NotImplementedError(
+                "Tenfold looks up in shards only with partition_strategy='div'"
+            )
+        return function(*args, **kwargs)
+
+    return call
+
+
+embedding_lookup = _with_shards(
+    "embedding_lookup", "params ids partition_strategy> name validate_indices> max_norm"
+)
+embedding_lookup_sparse = _with_shards(
+    "embedding_lookup_sparse",
+    "params sp_ids sp_weights=None partition_strategy> name combiner max_norm allow_fast_lookup",
+)
+safe_embedding_lookup_sparse = _with_shards(
+    "safe_embedding_lookup_sparse",
+    "embedding_weights sparse_ids sparse_weights combiner default_id name partition_strategy> "
+    "max_norm allow_fast_lookup",
+    "div",
+)
+nce_loss = _with_shards("nce_loss", _SAMPLED)
+sampled_softmax_loss = _with_shards("sampled_softmax_loss", f"{_SAMPLED} seed")

@@ -11,7 +11,7 @@ from tenfold.core.defaults import defaults as _defaults
 from tenfold.runtime import session_values as _values
 from tenfold.runtime.session_values import RaggedTensorValue as RaggedTensorValue
 
-__getattr__ = _aliases.serving(globals(), {}, "ragged")
+__getattr__, __dir__ = _aliases.namespace(globals(), {}, "ragged")
 
 
 def constant_value(

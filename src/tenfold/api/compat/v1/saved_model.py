@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from tenfold.api import saved_model as _current
-from tenfold.api.compat.v1 import building as _building
+from tenfold.api.compat.v1 import saved_model_builder as _building
 from tenfold.saving.saver import load
 
 load_v2 = _current.load
@@ -19,23 +19,7 @@ _BUILDING = """
     regression_signature_def simple_save
 """
 constants = signature_def_utils = utils = sys.modules[__name__]
-
-tag_constants = SimpleNamespace(
-    SERVING=_current.SERVING, TRAINING=_current.TRAINING, GPU=_current.GPU, TPU=_current.TPU
-)
-signature_constants = SimpleNamespace(
-    DEFAULT_SERVING_SIGNATURE_DEF_KEY=_current.DEFAULT_SERVING_SIGNATURE_DEF_KEY,
-    CLASSIFY_INPUTS="inputs",
-    CLASSIFY_METHOD_NAME="tensorflow/serving/classify",
-    CLASSIFY_OUTPUT_CLASSES="classes",
-    CLASSIFY_OUTPUT_SCORES="scores",
-    PREDICT_INPUTS="inputs",
-    PREDICT_METHOD_NAME="tensorflow/serving/predict",
-    PREDICT_OUTPUTS="outputs",
-    REGRESS_INPUTS="inputs",
-    REGRESS_METHOD_NAME="tensorflow/serving/regress",
-    REGRESS_OUTPUTS="outputs",
-)
+signature_constants = tag_constants = _current
 
 
 def __getattr__(name: str) -> Any:

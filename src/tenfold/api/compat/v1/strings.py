@@ -6,13 +6,9 @@ import tenfold as _tf
 from tenfold.api.compat.v1 import aliases as _aliases
 from tenfold.core.calling import ops as _ops
 
-_TABLE = {name: _aliases.TOP_LEVEL[name] for name in ("reduce_join", "substr")} | {
-    "length": "strings.length input name unit",
-    "to_hash_bucket": _aliases.TOP_LEVEL["string_to_hash_bucket"],
-    "to_number": _aliases.TOP_LEVEL["string_to_number"],
-}
+_TABLE = {"length": "strings.length input name unit"}
 
-__getattr__ = _aliases.serving(globals(), _TABLE, "strings")
+__getattr__, __dir__ = _aliases.namespace(globals(), _TABLE, "strings")
 
 
 def _is_sparse(result_type: str) -> bool:

@@ -7,13 +7,13 @@ from typing import Any
 
 import tenfold as tf
 from tenfold.api.compat.v1 import graphs
-from tenfold.api.compat.v1.hooks import (
+from tenfold.api.compat.v1.train.hooks import (
     CheckpointSaverHook,
     SessionRunArgs,
     SessionRunContext,
     SessionRunValues,
 )
-from tenfold.api.compat.v1.queue_runners import start_queue_runners
+from tenfold.api.compat.v1.train.queue_runners import start_queue_runners
 from tenfold.api.coordinator import Coordinator
 from tenfold.base.errors import OutOfRangeError
 from tenfold.core.graph import get_default_graph

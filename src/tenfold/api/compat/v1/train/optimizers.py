@@ -7,7 +7,7 @@ from typing import Any
 
 import tenfold as tf
 from tenfold.api.compat.v1 import graphs
-from tenfold.api.compat.v1.averages import make_slot
+from tenfold.api.compat.v1.train.averages import make_slot
 from tenfold.core.calling import ops
 from tenfold.frontend.graph_variable import make_variable
 from tenfold.strategies.modes import running_replica

@@ -11,26 +11,26 @@ __getattr__, __dir__ = lazy(
     {
         **_train.NAMES,
         "base.protos": f"{_train.NAMES['base.protos']} SaverDef",
-        "api.compat.v1.optimizers": """
+        "api.compat.v1.train.optimizers": """
             AdadeltaOptimizer AdagradOptimizer AdamOptimizer GradientDescentOptimizer
             FtrlOptimizer MomentumOptimizer Optimizer ProximalAdagradOptimizer RMSPropOptimizer
         """,
-        "api.compat.v1.schedules": """
+        "api.compat.v1.train.schedules": """
             cosine_decay create_global_step exponential_decay get_global_step
             get_or_create_global_step global_step inverse_time_decay natural_exp_decay
             piecewise_constant piecewise_constant_decay polynomial_decay
         """,
-        "api.compat.v1.checkpoints": "checkpoint_exists init_from_checkpoint",
-        "api.compat.v1.hooks": """
+        "api.compat.v1.train.checkpoints": "checkpoint_exists init_from_checkpoint",
+        "api.compat.v1.train.hooks": """
             CheckpointSaverHook FeedFnHook FinalOpsHook LoggingTensorHook NanLossDuringTrainingError
             NanTensorHook SecondOrStepTimer SessionRunArgs SessionRunContext SessionRunHook
             SessionRunValues StopAtStepHook
         """,
-        "api.compat.v1.monitored": """
+        "api.compat.v1.train.monitored": """
             ChiefSessionCreator MonitoredSession MonitoredTrainingSession Scaffold
             SingularMonitoredSession
         """,
-        "api.compat.v1.queue_runners": """
+        "api.compat.v1.train.queue_runners": """
             QueueRunner add_queue_runner batch limit_epochs queue_runner: range_input_producer
             shuffle_batch slice_input_producer start_queue_runners string_input_producer
         """,

@@ -1,0 +1,5 @@
+"""`tf.compat.v1.random`."""
+
+from tenfold.api.compat.v1 import aliases as _aliases
+
+__getattr__, __dir__ = _aliases.namespace(globals(), {}, "random")
