@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
+from tenfold.base import errors, plugins
+
 ENTRY_POINTS = "tenfold.devices"
 PLUGGED: dict[str, Any] = {}  # by type, what makes the devices that a plugin adds
 
@@ -25,8 +27,6 @@ _PARTS = [
 
 def plugged_types() -> list[str]:
     """The types of device that plugins have registered, or that installed ones offer."""
-    from tenfold.base import plugins
-
     return sorted({*PLUGGED, *plugins.names(ENTRY_POINTS)})
 
 
@@ -109,3 +109,11 @@ def _merged(outer: DeviceSpec, inner: DeviceSpec) -> DeviceSpec:
 def local(kind: str, index: int = 0) -> DeviceSpec:
     """A device of this process."""
     return DeviceSpec("localhost", 0, 0, kind, index)
+
+
+def parse_device(name: str) -> DeviceSpec:
+    """A device's name, refused as the runtime does and not as Python's `tf.device` does."""
+    try:
+        return DeviceSpec.from_string(name)
+    except ValueError as problem:
+        raise errors.InvalidArgumentError.of(str(problem)) from None

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from tenfold.base import errors, protos
+from tenfold.base.device_names import parse_device
 from tenfold.base.dtypes import DType
 from tenfold.core import registry
 from tenfold.core.attributes import KINDS, Attr, Func, attribute
@@ -21,7 +22,7 @@ from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.frontend import tracing
 from tenfold.frontend.autodiff.calls import recorded_call
 from tenfold.frontend.specs import TensorSpec
-from tenfold.runtime.contexts.context import Context, current_context, device_scope, parse
+from tenfold.runtime.contexts.context import Context, current_context, device_scope
 
 _invalid = errors.InvalidArgumentError.of
 _MAX_KERNELS = 4096
@@ -84,7 +85,7 @@ class OpBuilder:
 
     def set_device(self, device: str) -> Self:
         """An empty name leaves it to the thread's scope, and to the inputs."""
-        self.device = device and parse(device).to_string()
+        self.device = device and parse_device(device).to_string()
         return self
 
     def add_input(self, tensor: Tensor) -> Self:

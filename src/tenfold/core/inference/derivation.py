@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from tenfold.base.shapes import TensorShape
-from tenfold.core.inference import fallbacks, patterns, probing
+from tenfold.core.inference import patterns, probing
 from tenfold.core.inference.facts import HOLE, NOTHING, SMALL, Facts
+from tenfold.core.inference.fallbacks import general
 from tenfold.core.inference.lowering import Lowering
+from tenfold.core.inference.rules import FALLBACKS
 from tenfold.core.registry import Attrs, Op, argument_places
 from tenfold.prims import Untraceable
 
@@ -91,7 +93,7 @@ def _shapes(lowering: Lowering, inputs: list[Facts]) -> list[Facts]:
             if not any(0 in shape for shape in shapes):
                 raise
     inputs, declared = patterns.match(lowering, inputs)
-    rule = fallbacks.elementwise if elementwise else fallbacks.RULES.get(op.name)
+    rule = general.elementwise if elementwise else FALLBACKS.get(op.name)
     found = apply_rule(rule, op, attrs, inputs) if rule else probing.probe(lowering, inputs)
     found += [NOTHING] * (len(declared) - len(found))
     return [

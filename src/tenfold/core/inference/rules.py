@@ -28,10 +28,11 @@ if TYPE_CHECKING:
     from tenfold.core.functions import Function
 
 Rules = dict[str, Callable[..., Any]]
-RULES: Rules = {}
+RULES: Rules = {}  # used whatever is known of the inputs
+FALLBACKS: Rules = {}  # used only where the lowering cannot say
 
 
-def rule(table: Rules, names: str) -> Callable[[F], F]:
+def _declare(table: Rules, names: str) -> Callable[[F], F]:
     def register(function: F) -> F:
         table.update(dict.fromkeys(names.split(), function))
         return function
@@ -39,7 +40,8 @@ def rule(table: Rules, names: str) -> Callable[[F], F]:
     return register
 
 
-always = partial(rule, RULES)
+always = partial(_declare, RULES)
+otherwise = partial(_declare, FALLBACKS)
 
 
 def of_constant(value: Any, dtype: DType) -> Facts:

@@ -14,12 +14,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tenfold.base import errors
-from tenfold.base.device_names import PLUGGED, DeviceSpec, local
-from tenfold.base.forking import renewed
+from tenfold.base.device_names import DeviceSpec, local
 from tenfold.core.defaults import SCOPE, defaults
 from tenfold.core.resources import Resources
 from tenfold.core.tensor import place_literals
 from tenfold.runtime import eager
+from tenfold.runtime.contexts.device_set import DeviceSet
 from tenfold.runtime.devices import PLACEMENT, Device, processor
 
 if TYPE_CHECKING:
@@ -41,15 +41,9 @@ class Policy(enum.IntEnum):
     SILENT_FOR_INT32 = 3
 
 
-def _prepare_for(policy: Policy) -> None:
+def _place_literals_if_strict(policy: Policy) -> None:
     if policy is not Policy.SILENT:
         place_literals(eager.routing().placed_literal)
-
-
-def _unsatisfied(asked: DeviceSpec, reason: str) -> errors.OpError:
-    return errors.InvalidArgumentError.of(
-        f"Could not satisfy device specification '{asked.to_string()}': {reason}"
-    )
 
 
 class _ThreadSettings(threading.local):
@@ -57,14 +51,12 @@ class _ThreadSettings(threading.local):
     policy: Policy | None = None
 
 
-class Context:
+class Context(DeviceSet):
     """Each has its own devices, functions and named resources. Ops use it in its `scope()`.
 
     Settings are given here or to `configure`, and read as attributes.
     """
 
-    cpu_devices = 1
-    soft_placement = True
     log_placement = False
     policy = Policy.SILENT
     asynchronous = False  # for threads that have not chosen an executor
@@ -75,16 +67,14 @@ class Context:
     collects_run_metadata = False
 
     def __init__(self, **settings: Any) -> None:
+        super().__init__()
         self.resources = Resources()
         self.step_resources = Resources()
-        self.custom_devices: dict[str, CustomDevice] = {}
-        self.plugged: dict[str, list[DeviceSpec]] = {}  # those of them that plugins add, by type
         self.functions_run: list[Function] = []
         self.kernels: dict[Any, Any] = {}  # of ops that find state in `resources`
         self.is_usual = True  # until any thread's ops need more than to run at once
         self._thread = _ThreadSettings()
         self._open_steps = 0
-        self._lock = renewed(threading.Lock())
         self._set(settings)
 
     def _set(self, settings: dict[str, Any]) -> None:
@@ -96,7 +86,7 @@ class Context:
             if name.endswith("threads") and not 0 <= value <= MAX_THREADS:
                 raise ValueError(f"{name} is {value}, but must be from 0 to {MAX_THREADS}")
         vars(self).update({k: type(getattr(Context, k))(v) for k, v in settings.items()})
-        _prepare_for(self.policy)
+        _place_literals_if_strict(self.policy)
         if self.intra_op_threads or self._routes_every_op:
             self.is_usual = False
 
@@ -122,46 +112,7 @@ class Context:
         """Lets go of the functions and custom devices."""
         if "functions" in vars(self):
             self.functions.clear()
-        self.plugged.clear()
-        while self.custom_devices:
-            self.custom_devices.popitem()[1].close()
-
-    def list_devices(self) -> list[DeviceSpec]:
-        """The physical ones. All are local, since processes meet only in collectives."""
-        return self.devices_of("CPU") + [local("GPU")] * (PLACEMENT.gpu is not None)
-
-    def devices_of(self, kind: str) -> list[DeviceSpec]:
-        """Those of one type. A plugin's devices are started when they are first asked for."""
-        if kind in self.plugged:
-            return self.plugged[kind]
-        if kind == "CPU":
-            return [local(kind, index) for index in range(self.cpu_devices)]
-        if kind == "GPU" and kind not in PLUGGED:
-            return [local(kind)] * (PLACEMENT.gpu is not None)
-        from tenfold.runtime.contexts.plugged import start_devices
-
-        return start_devices(self, kind)
-
-    def find_device(self, asked: DeviceSpec) -> DeviceSpec:
-        """Where an op that asks for this runs."""
-        kind, index = asked.device_type, asked.device_index or 0
-        usual = "GPU" if PLACEMENT.default.always_compiles else "CPU"
-        kind = usual if kind is None else kind.upper()
-        if asked.job not in (None, "localhost") or asked.replica or asked.task:
-            raise _unsatisfied(asked, "this process is /job:localhost/replica:0/task:0")
-        if kind == "CPU" and index < self.cpu_devices:
-            return local(kind, index)
-        if (kind, index) != ("GPU", 0):
-            reason = "there are " + ", ".join(x.to_string() for x in self.list_devices())
-        elif PLACEMENT.gpu is not None:
-            return local(kind)
-        elif PLACEMENT.gpu_visible:
-            reason = PLACEMENT.why_no_gpu
-        else:
-            reason = "it was hidden by set_visible_devices"
-        if self.soft_placement:
-            return local(kind if kind == "CPU" else usual)
-        raise _unsatisfied(asked, reason)
+        super().close()
 
     @property
     def _cpu(self) -> Device:
@@ -173,39 +124,6 @@ class Context:
             return gpu
         return PLACEMENT.cpu if self is DEFAULT else self._cpu
 
-    def register_device(self, device: CustomDevice, name: str | None = None) -> str:
-        """Names a custom device, by default the next `CUSTOM:n`. A refused one is closed."""
-        try:
-            with self._lock:
-                name = self._free_name(name)
-                device.name, device.context = name, self
-                self.custom_devices[name] = device
-        except errors.OpError:
-            device.close()
-            raise
-        return name
-
-    def _free_name(self, name: str | None) -> str:
-        if name is None:
-            numbers = range(len(self.custom_devices) + 1)
-            names = (local("CUSTOM", number).to_string() for number in numbers)
-            return next(each for each in names if each not in self.custom_devices)
-        if not (spec := parse(name)).is_complete:
-            raise errors.InvalidArgumentError.of(
-                f"The custom device {name!r} needs a job, a replica, a task, a type and an index"
-            )
-        if spec in self.list_devices() or spec.to_string() in self.custom_devices:
-            raise errors.AlreadyExistsError.of(f"There already is a device {name!r}")
-        return spec.to_string()
-
-    def custom_device(self, asked: DeviceSpec) -> CustomDevice | None:
-        if (kind := asked.device_type) is None:
-            return None
-        name = local(kind).make_merged_spec(asked).to_string()
-        if name not in self.custom_devices and (kind in PLUGGED or kind not in ("CPU", "GPU")):
-            self.devices_of(kind)
-        return self.custom_devices.get(name)
-
     @property
     def thread_policy(self) -> Policy:
         """The policy in this thread. Setting None goes back to the context's."""
@@ -214,7 +132,7 @@ class Context:
     @thread_policy.setter
     def thread_policy(self, policy: Policy | None) -> None:
         self._thread.policy = None if policy is None else Policy(policy)
-        _prepare_for(self.thread_policy)
+        _place_literals_if_strict(self.thread_policy)
         self.is_usual &= self.thread_policy is Policy.SILENT
         _enter(current_mode())
 
@@ -337,14 +255,6 @@ def using(**changes: Any) -> Iterator[None]:
         yield
     finally:
         _enter(before)
-
-
-def parse(name: str) -> DeviceSpec:
-    """A device's name, refused as the runtime does and not as Python's `tf.device` does."""
-    try:
-        return DeviceSpec.from_string(name)
-    except ValueError as problem:
-        raise errors.InvalidArgumentError.of(str(problem)) from None
 
 
 @contextmanager

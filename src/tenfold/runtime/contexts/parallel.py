@@ -10,11 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tenfold.base import errors
+from tenfold.base.device_names import parse_device
 from tenfold.core.dispatch import Kernel
 from tenfold.core.resources import Resources
 from tenfold.core.tensor import EagerTensor, place_literals, to_tensor
 from tenfold.runtime import eager
-from tenfold.runtime.contexts.context import Context, current_context, parse
+from tenfold.runtime.contexts.context import Context, current_context
 from tenfold.runtime.contexts.custom import CustomDevice, OpCall
 from tenfold.runtime.contexts.lanes import Lanes
 from tenfold.runtime.contexts.routing import (
@@ -64,7 +65,7 @@ class ParallelDevice(CustomDevice):
         if not components:
             raise errors.InvalidArgumentError.of("A parallel device needs at least one component")
         find = (context or current_context()).find_device
-        self.components = tuple(find(parse(name)).to_string() for name in components)
+        self.components = tuple(find(parse_device(name)).to_string() for name in components)
         self._components = [_Component() for _ in components]
         self._lanes = Lanes(self.components)
         place_literals(placed_literal)

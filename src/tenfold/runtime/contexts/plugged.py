@@ -12,6 +12,7 @@ from tenfold.base.device_names import ENTRY_POINTS, PLUGGED, DeviceSpec, local, 
 from tenfold.base.forking import renewed
 from tenfold.runtime.contexts.context import Context
 from tenfold.runtime.contexts.custom import CustomDevice
+from tenfold.runtime.contexts.device_set import DeviceSet
 from tenfold.runtime.devices import PLACEMENT
 
 TYPE_NAME = re.compile(r"[A-Z][A-Z_]*")
@@ -30,7 +31,7 @@ def register_devices(device_type: str, make: Callable[[], Iterable[CustomDevice]
     PLUGGED[device_type] = make
 
 
-def start_devices(context: Context, kind: str) -> list[DeviceSpec]:
+def start_devices(context: DeviceSet, kind: str) -> list[DeviceSpec]:
     """The context's devices of a plugin's type. If one cannot be started, then none is."""
     if (make := plugins.find(ENTRY_POINTS, kind, PLUGGED)) is None:
         return []

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 from numpy import ndarray
 
 from tenfold.base import dtypes, errors
-from tenfold.base.device_names import DeviceSpec, local
+from tenfold.base.device_names import DeviceSpec, local, parse_device
 from tenfold.base.dtypes import DType
 from tenfold.core import registry
 from tenfold.core.calling import ops
@@ -25,7 +25,7 @@ from tenfold.core.resources import ANONYMOUS, VariableCell
 from tenfold.core.tensor import HOST, EagerTensor, device_of
 from tenfold.prims.ir import RemoteArray
 from tenfold.runtime import eager
-from tenfold.runtime.contexts.context import DEFAULT, Context, Mode, Policy, current_mode, parse
+from tenfold.runtime.contexts.context import DEFAULT, Context, Mode, Policy, current_mode
 from tenfold.runtime.contexts.executors import Executor, current_cancellation
 from tenfold.runtime.contexts.held import Foreign, Pending, Placed, content
 from tenfold.runtime.devices import PLACEMENT, Device
@@ -164,11 +164,8 @@ def _own_kernel(context: Context, op: Op, attrs: dict[str, Any]) -> Kernel:
 def _compute(kernel: Kernel, values: Sequence[Any], inside: Mode) -> list[Any]:
     if inside.cancellable and (cancellation := current_cancellation()) is not None:
         cancellation.check()
-    values, hardware, name = (
-        list(map(content, values)),
-        inside.hardware(),
-        inside.device.to_string(),
-    )
+    values = list(map(content, values))
+    hardware, name = inside.hardware(), inside.device.to_string()
     is_usual = hardware is PLACEMENT.default and not inside.context.ops_as_functions
     own = vars(SCOPE)
     before = own.copy()
@@ -233,7 +230,7 @@ def _moved(tensor: EagerTensor, context: Context, device: DeviceSpec) -> EagerTe
 
 def copy_to_device(tensor: EagerTensor, device: str) -> EagerTensor:
     """The tensor on a device of the current context, whatever the policy. Tapes do not see it."""
-    context, asked = current_mode().context, parse(device)
+    context, asked = current_mode().context, parse_device(device)
     if (custom := context.custom_device(asked)) is None:
         return _moved(tensor, context, asked)
     if custom.holds(tensor):

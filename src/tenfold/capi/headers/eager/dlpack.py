@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from tenfold.base import dtypes
+from tenfold.base.device_names import parse_device
 from tenfold.capi.declarations import Header
 from tenfold.capi.handles import own, release
 from tenfold.capi.headers.eager.c_api.tensors import copy, host_value
 from tenfold.capi.native import Pointer, allocate, ffi, lib, read_items, refuse
 from tenfold.capi.tensors import CTensor, Memory, bytes_needed
 from tenfold.core.tensor import EagerTensor
-from tenfold.runtime.contexts.context import Context, parse
+from tenfold.runtime.contexts.context import Context
 
 _CPU = 1
 # DLPack's code for a type, by its name without the number of bits.
@@ -50,7 +51,7 @@ def _declare(prototype: str, mangled: str) -> Any:
 
 
 def _device(tensor: EagerTensor) -> tuple[int, int]:
-    if (device := parse(tensor.device)).device_type != "CPU":
+    if (device := parse_device(tensor.device)).device_type != "CPU":
         raise refuse(f"only a tensor on a CPU can be exchanged, not one on {tensor.device}")
     return _CPU, device.device_index or 0
 
@@ -117,7 +118,7 @@ def from_dlpack(given: Pointer, context: Context) -> EagerTensor:
         raise refuse("a DLPack tensor's elements must be in row-major order, without gaps")
     if size and not managed.data:
         raise refuse("a tensor's data is NULL")
-    device = context.find_device(parse(f"CPU:{managed.device_id}")).to_string()
+    device = context.find_device(parse_device(f"CPU:{managed.device_id}")).to_string()
     start = ffi.cast("char*", managed.data) + managed.byte_offset
     view = CTensor.over(Memory(start, size, lambda: call_deleter(managed)), dtype, shape)
     return copy(EagerTensor(np.require(view.live(), requirements="A"), dtype), context, device)

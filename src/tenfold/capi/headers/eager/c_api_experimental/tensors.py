@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tenfold.base import dtypes, errors
+from tenfold.base.device_names import parse_device
 from tenfold.base.dtypes import DType
 from tenfold.capi.handles import Handle, keep_text, objects
 from tenfold.capi.headers.eager.c_api import tensors
@@ -12,7 +13,6 @@ from tenfold.capi.headers.eager.c_api_experimental import header
 from tenfold.capi.native import Pointer, ffi, read_items, refuse
 from tenfold.capi.tensors import CTensor, Memory
 from tenfold.core.tensor import EagerTensor
-from tenfold.runtime.contexts.context import parse
 from tenfold.runtime.contexts.held import Foreign
 
 header("""TFE_TensorHandle* TFE_NewTensorHandleFromTensor(TFE_Context* context, TF_Tensor* tensor,
@@ -40,7 +40,7 @@ def from_device_memory(
     arg: Pointer,
 ) -> EagerTensor:
     memory = Memory.adopted(data, size, deallocator, arg)
-    if parse(device).device_type != "CPU":
+    if parse_device(device).device_type != "CPU":
         raise refuse(f"only a CPU's memory can be taken, not that of {device!r}")
     view = CTensor.over(memory, dtypes.from_enum(type), read_items(dims, rank))
     value = np.require(view.live(), requirements="A")
@@ -53,7 +53,7 @@ def device_pointer(tensor: EagerTensor) -> Pointer:
         return value.payload.pointer
     if not tensor.dtype.size:
         raise refuse(f"a {tensor.dtype.name} tensor is not one block of memory")
-    if parse(tensor.device).device_type != "CPU":
+    if parse_device(tensor.device).device_type != "CPU":
         raise errors.UnimplementedError.of("only a tensor on a CPU has an address")
     if "_compact" not in (kept := tensor.__dict__):
         kept.setdefault("_compact", np.ascontiguousarray(tensors.host_value(tensor)))
@@ -69,12 +69,12 @@ def memory_size(tensor: EagerTensor) -> int:
 
 @header("const char* TFE_TensorHandleDeviceType(TFE_TensorHandle* tensor, TF_Status* status)")
 def device_type(tensor: EagerTensor) -> Pointer:
-    return keep_text(str(parse(tensor.device).device_type), 0)
+    return keep_text(str(parse_device(tensor.device).device_type), 0)
 
 
 @header("int TFE_TensorHandleDeviceID(TFE_TensorHandle* tensor, TF_Status* status)", failed=-1)
 def device_index(tensor: EagerTensor) -> int:
-    return parse(tensor.device).device_index or 0
+    return parse_device(tensor.device).device_index or 0
 
 
 @header("void TFE_TensorHandleGetStatus(TFE_TensorHandle* tensor, TF_Status* status)")
