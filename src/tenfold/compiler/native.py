@@ -1,8 +1,9 @@
 """Loops that primitives cannot say, such as parsers and hash tables, written once in plain Python.
 
 A `native` function runs as it is until that has cost enough, and from then on as machine code.
-`llvm/translator.py` says what it may contain. It takes numbers and arrays, fills some of the
-arrays, and may return a count. If the machine code meets an error, Python runs it again to raise.
+`llvm/translator.py` says what it may contain. It takes numbers, arrays and functions, fills
+some of the arrays, and may return a count. If the machine code meets an error, Python runs it again
+to raise.
 """
 
 from __future__ import annotations
@@ -59,7 +60,7 @@ class Native:
         kinds = list[Any]()
         for x in arguments:
             if type(x) is not ndarray:
-                kinds.append(float if isinstance(x, float) else int)
+                kinds.append(float if isinstance(x, float) else x if callable(x) else int)
             elif x.ndim and x.flags.c_contiguous:
                 kinds.append((x.dtype, x.ndim))
             else:

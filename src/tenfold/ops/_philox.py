@@ -16,11 +16,11 @@ from tenfold.prims import Shape, ShapeError, Value
 RESERVED = 256
 
 _ROUNDS = 10
-_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
-_KEY_STEPS = 0x9E3779B9, 0xBB67AE85
-_SEEDING_KEY = 0x02461E29_3EC8F720
+_LEFT_FACTOR, _RIGHT_FACTOR = 0xD2511F53, 0xCD9E8D57
+_FIRST_STEP, _SECOND_STEP = 0x9E3779B9, 0xBB67AE85
+SEEDING_KEY = 0x02461E29_3EC8F720
 _WORD = 0xFFFFFFFF
-_FRACTION_BITS = {"bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}
+FRACTION_BITS = {"bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}
 
 # Four 32-bit words, each held in a uint64 so that its products fit.
 Block = Sequence[Value]
@@ -40,10 +40,9 @@ class Stream(NamedTuple):
     @classmethod
     def seeded(cls, seed: Value) -> Stream:
         """The stream of a stateless op, whose seed is scrambled first."""
-        if seed.shape != (2,):
-            raise ShapeError(f"seed must have shape [2], not {list(seed.shape)}")
+        check_seed(seed.shape)
         wide = p.convert(seed, np.uint64)
-        a, b, c, d = cls(wide[0], wide[1], p.constant(_SEEDING_KEY, np.uint64)).block()
+        a, b, c, d = cls(wide[0], wide[1], p.constant(SEEDING_KEY, np.uint64)).block()
         return cls(p.constant(0, np.uint64), c | (d << 32), a | (b << 32))
 
     @classmethod
@@ -63,22 +62,32 @@ class Stream(NamedTuple):
 
     def block(self) -> Block:
         if any(part.array is None for part in self):
-            return self.rounds()
+            return rounds(*self)
         with np.errstate(over="ignore"):  # bare arrays are ten times as quick as small values
-            words = Stream(*[part.array for part in self]).rounds()
+            words = rounds(*[part.array for part in self])
         return [p.constant(np.asarray(word)) for word in words]
 
     def rounds(self) -> Block:
-        # The upper halves of b, d and the keys hold leftovers, which each round masks off.
-        a, b, c, d = self.low & _WORD, self.low >> 32, self.high & _WORD, self.high >> 32
-        first_key, second_key = self.key, self.key >> 32
-        for _ in range(_ROUNDS):
-            left, right = a * _MULTIPLIERS[0], c * _MULTIPLIERS[1]
-            a = ((right >> 32) ^ b ^ first_key) & _WORD
-            c = ((left >> 32) ^ d ^ second_key) & _WORD
-            b, d = right, left
-            first_key, second_key = first_key + _KEY_STEPS[0], second_key + _KEY_STEPS[1]
-        return a, b & _WORD, c, d & _WORD
+        return rounds(*self)
+
+
+def rounds(low: Any, high: Any, key: Any) -> tuple[Any, Any, Any, Any]:
+    """The block at a counter, from unsigned values, arrays or integers."""
+    # The upper halves of b, d and the keys hold leftovers, which each round masks off.
+    a, b, c, d = low & _WORD, low >> 32, high & _WORD, high >> 32
+    first_key, second_key = key, key >> 32
+    for _ in range(_ROUNDS):
+        left, right = a * _LEFT_FACTOR, c * _RIGHT_FACTOR
+        a = ((right >> 32) ^ b ^ first_key) & _WORD
+        c = ((left >> 32) ^ d ^ second_key) & _WORD
+        b, d = right, left
+        first_key, second_key = first_key + _FIRST_STEP, second_key + _SECOND_STEP
+    return a, b & _WORD, c, d & _WORD
+
+
+def check_seed(shape: Shape) -> None:
+    if shape != (2,):
+        raise ShapeError(f"seed must have shape [2], not {list(shape)}")
 
 
 def require_philox(alg: Value) -> None:
@@ -90,15 +99,20 @@ def require_philox(alg: Value) -> None:
     )
 
 
-def reserve(context: Context, seed: int, seed2: int, blocks: int) -> Stream:
-    """The node's own stream, which then moves on by `blocks`."""
+def own_cell(context: Context, seed: int, seed2: int) -> p.Cell:
+    """Where a node keeps its stream."""
 
     def start() -> p.Cell:
         if seed or seed2:
             return StreamCell(np.array([0, seed2, seed], np.int64).view(np.uint64))
         return UnseededCell()
 
-    cell = context.own(start)
+    return context.own(start)
+
+
+def reserve(context: Context, seed: int, seed2: int, blocks: int) -> Stream:
+    """The node's own stream, which then moves on by `blocks`."""
+    cell = own_cell(context, seed, seed2)
     stream = Stream.stored(cell.read())
     cell.write(p.stack(stream.skipped(blocks)))
     return stream
@@ -114,7 +128,7 @@ def full_range(block: Block, dtype: np.dtype) -> list[Value]:
 def uniform(block: Block, dtype: np.dtype) -> list[Value]:
     a, b, c, d = block
     words = [(a << 32) | b, (c << 32) | d] if dtype.itemsize == 8 else block
-    steps = 1 << _FRACTION_BITS[dtype.name]
+    steps = 1 << FRACTION_BITS[dtype.name]
     # Processors convert signed integers to floats faster than unsigned ones.
     signed, exact = (np.int64, np.float64) if dtype.itemsize == 8 else (np.int32, np.float32)
     counts = [p.convert(word & (steps - 1), signed) for word in words]

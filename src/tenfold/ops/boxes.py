@@ -1,132 +1,125 @@
 """Bounding boxes: non-max suppression, and drawing them."""
 
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tenfold.base import dtypes
+from tenfold.compiler.native import native
 from tenfold.core.attributes import one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
+from tenfold.ops import _heaps as heaps
 from tenfold.ops._images import only_item
 
 Array = np.ndarray
-# From two lists of boxes' indices to a matrix: whether each of the first hides each of the second.
-Hides = Callable[[Array, Array], Array]
+# From the boxes, a class, and the indices of a candidate and of a chosen box.
+Overlap = Callable[[Any, int, int, int], Any]
 
 _FLOAT = one_of(dtypes.float16, dtypes.float32).default(dtypes.float32)
 _INPUTS = "boxes: T, scores: T, max_output_size: int32"
 _THRESHOLDS = "iou_threshold: T_threshold, score_threshold: T_threshold"
-# Boxes are compared in blocks: large enough to repay NumPy's calls, small enough for the cache.
-_BLOCK = 128
+_F = np.float32
 
 
-def _measured(boxes: Array) -> Array:
-    """Rows of top, left, bottom, right and area. A box may be given by either pair of corners."""
-    sides = np.ascontiguousarray(boxes.T, np.float32)
-    low, high = np.minimum(sides[:2], sides[2:]), np.maximum(sides[:2], sides[2:])
-    height, width = high - low
-    area = height * width
-    # A box with no area overlaps nothing, and this makes the ratio 0 rather than 0 / 0.
-    return np.concatenate([low, high, np.where(area > 0, area, np.inf)[None]])
+def _sides(a: Any, b: Any, axis: int) -> tuple[Any, Any, Any]:
+    """Of two boxes and of what they share. A box may be given by either pair of corners."""
+    a_low, a_high = min(a[axis], a[axis + 2]), max(a[axis], a[axis + 2])
+    b_low, b_high = min(b[axis], b[axis + 2]), max(b[axis], b[axis + 2])
+    return a_high - a_low, b_high - b_low, max(min(a_high, b_high) - max(a_low, b_low), 0)
 
 
-def _iou(a: Array, b: Array) -> Array:
-    """Intersection over union, for measured boxes that broadcast together."""
-    extents = np.minimum(a[2:4], b[2:4])
-    extents -= np.maximum(a[:2], b[:2])
-    height, width = np.maximum(extents, 0, out=extents)
-    shared = np.multiply(height, width, out=height)
-    union = np.add(a[4], b[4], out=width)
-    union -= shared
-    return np.divide(shared, union, out=shared)
+def _iou(boxes: Any, label: int, first: int, second: int) -> Any:
+    """Intersection over union, for boxes as [n, classes or 1, 4]."""
+    label = min(label, len(boxes[first]) - 1)
+    a, b = boxes[first, label], boxes[second, label]
+    (a_height, b_height, height), (a_width, b_width, width) = _sides(a, b, 0), _sides(a, b, 1)
+    shared = height * width
+    return shared / (a_height * a_width + b_height * b_width - shared) if shared > 0 else _F(0)
 
 
-def _hides_by_iou(boxes: Array, threshold: Any) -> Hides:
-    def hides(first: Array, second: Array) -> Array:
-        a = _measured(boxes.take(first, 0))
-        b = a if second is first else _measured(boxes.take(second, 0))
-        return _iou(a[:, :, None], b[:, None]).astype(boxes.dtype, copy=False) > threshold
-
-    return hides
+def _given(overlaps: Any, label: int, first: int, second: int) -> Any:
+    return overlaps[first, second]
 
 
-def _ranked(scores: Array, threshold: Any) -> Array:
-    """The indices of scores above the threshold, best first, and the earlier of equals first."""
-    indices = (scores > threshold).nonzero()[0]
-    keys = -scores[indices]
-    if len(keys) <= _BLOCK:
-        return indices[keys.argsort(kind="stable")]
-    order = keys.argsort()  # several times quicker than a stable sort, which only ties need
-    ordered = keys[order]
-    return indices[keys.argsort(kind="stable") if (ordered[1:] == ordered[:-1]).any() else order]
+@native
+def _choose(
+    scores: Any,
+    candidates: Any,
+    overlap: Overlap,
+    boxes: Any,
+    most: float,
+    least: float,
+    decay: float,
+    per_class: int,
+    chosen: Any,
+    final: Any,
+    classes: Any,
+    compared: Any,
+) -> int:
+    """Takes the best candidate that no chosen box of its class hides, until `chosen` is full.
+
+    A row of `chosen` gets a candidate and a link to the one before it in its class, and a row of
+    `classes` has a count and a link to the last. A link is a row's number plus one.
+    """
+    heap, size, count = (scores, candidates), len(scores), 0
+    heaps.arrange(heap, size)
+    while size and count < len(chosen):
+        score, candidate = scores[0], candidates[0]
+        label, box = candidate // len(boxes), candidate % len(boxes)
+        link, is_hidden = classes[label, 1], classes[label, 0] == per_class
+        while link > (compared[box] if decay else 0) and not is_hidden:
+            share = overlap(boxes, label, box, chosen[link - 1, 0] - label * len(boxes))
+            if decay and share:
+                score *= _F(math.exp(decay * float(share * share)))
+            is_hidden = score <= least if decay else share > most
+            link = chosen[link - 1, 1]
+        if score != scores[0] and not is_hidden:
+            compared[box] = count
+            heaps.sink(heap, size, score, candidate)
+            continue
+        if not is_hidden:
+            chosen[count, 0], chosen[count, 1], final[count] = candidate, classes[label, 1], score
+            count += 1
+            classes[label, 0], classes[label, 1] = classes[label, 0] + 1, count
+        size = heaps.pop(heap, size)
+    return count
 
 
-def _unhidden(hides: Array) -> list[int]:
-    """The greedy choice within one block. Sets of boxes are the bits of an integer."""
-    rows = np.packbits(hides, axis=1, bitorder="little")
-    data, width = rows.tobytes(), rows.shape[1]
-    chosen, hidden = [], 0
-    for i in range(len(rows)):
-        if not hidden >> i & 1:
-            chosen.append(i)
-            hidden |= int.from_bytes(data[i * width : (i + 1) * width], "little")
-    return chosen
+class _Rule(NamedTuple):
+    most: Any  # overlap
+    least: Any  # score
+    total: int
+    per_class: int = -1
+    sigma: Any = 0  # if it is not 0, a box lowers the scores of others, and hides none
 
 
-def _suppress(ranked: Array, hides: Hides, limit: int) -> Array:
-    """The first `limit` of the ranked boxes that no better, chosen box hides."""
-    if len(ranked) <= _BLOCK:
-        return ranked.take(_unhidden(hides(ranked, ranked))[:limit]) if ranked.size else ranked
-    chosen, waiting, start = ranked[:0], ranked[:0], 0
-    while len(chosen) < limit and (waiting.size or start < len(ranked)):
-        if not waiting.size:
-            # Batches grow, so that a small limit is reached without looking at most boxes.
-            waiting = ranked[start : start + min(start + _BLOCK, 4 * _BLOCK)]
-            start += len(waiting)
-            for first in range(0, len(chosen), _BLOCK):
-                waiting = waiting[~hides(chosen[first : first + _BLOCK], waiting).any(0)]
-        block, waiting = waiting[:_BLOCK], waiting[_BLOCK:]
-        block = block[_unhidden(hides(block, block))]
-        chosen = np.concatenate([chosen, block])
-        if waiting.size and len(chosen) < limit:
-            waiting = waiting[~hides(block, waiting).any(0)]
-    return chosen[:limit]
-
-
-def _decay(
-    boxes: Array, scores: Array, limit: int, threshold: Any, sigma: Any
+def _suppress(
+    boxes: Array, scores: Array, rule: _Rule, overlap: Overlap = _iou
 ) -> tuple[Array, Array]:
-    """Each chosen box lowers the scores of those that it overlaps."""
-    indices = (scores > threshold).nonzero()[0]
-    measured, given = _measured(boxes[indices]), scores[indices]
-    current, final = given.copy(), []
-    chosen: list[np.intp] = []
-    while len(chosen) < min(limit, len(indices)):
-        # Decay raises a negative score, but in TensorFlow not its place in the queue.
-        best = np.fmin(current, given).argmax()
-        if not current[best] > threshold:
-            break
-        chosen.append(best)
-        final.append(current[best])
-        overlap = _iou(measured[:, best, None], measured)
-        current *= np.exp(-0.5 / sigma * overlap * overlap)
-        current[best] = given[best] = -np.inf
-    return indices[chosen], np.array(final, scores.dtype)
-
-
-def _soft_suppress(
-    boxes: Array, scores: Array, limit: int, threshold: Any, sigma: Any
-) -> tuple[Array, Array]:
-    # If enough boxes stay above a higher threshold, those below it cannot have mattered.
-    if (spare := len(scores) - 4 * limit - 1) > 4 * limit:
-        higher = np.partition(scores, spare)[spare]
-        if higher > max(threshold, 0):
-            chosen, final = _decay(boxes, scores, limit, higher, sigma)
-            if len(chosen) == limit:
-                return chosen, final
-    return _decay(boxes, scores, limit, threshold, sigma)
+    """The flat indices of the chosen among `scores` [classes, n], and their final scores."""
+    flat = scores.ravel()
+    (candidates,) = (flat > rule.least).nonzero()
+    total = min(rule.total, len(candidates))
+    chosen, final = np.empty((total, 2), np.int64), np.empty(total, _F)
+    count = _choose(
+        flat.take(candidates).astype(_F, copy=False),
+        candidates,
+        overlap,
+        np.ascontiguousarray(boxes, _F),
+        float(rule.most),
+        float(rule.least),
+        -0.5 / float(rule.sigma) if rule.sigma else 0.0,
+        rule.per_class,
+        chosen,
+        final,
+        np.zeros((len(scores), 2), np.int64),
+        np.zeros(len(boxes), np.int64),
+        steps=2 * len(candidates) + 2 * total * total // max(len(scores), 1),
+    )
+    return chosen[:count, 0], final[:count]
 
 
 def _limit(size: Array, name: str = "max_output_size", least: int = 0) -> int:
@@ -150,7 +143,7 @@ def _check_boxes(boxes: Array, scores: Array) -> None:
 
 
 def _padded(x: Array, size: int) -> Array:
-    return np.concatenate([x, np.zeros(size - len(x), x.dtype)])
+    return np.concatenate([x, np.zeros(size - len(x), x.dtype)]) if size > len(x) else x
 
 
 @host_op(
@@ -171,8 +164,10 @@ def non_max_suppression(
     _check_boxes(boxes, scores)
     narrow = scores.dtype.type
     least = np.finfo(narrow).min if floor is None else narrow(only_item(floor, "score_threshold"))
-    hides = _hides_by_iou(boxes, narrow(_iou_threshold(iou)))
-    return _suppress(_ranked(scores, least), hides, _limit(size))
+    most = narrow(_iou_threshold(iou))
+    if narrow is np.float16:  # the overlap counts as rounded to this
+        most = _F(most) + _F(np.spacing(most)) / 2
+    return _suppress(boxes[:, None], scores[None], _Rule(most, least, _limit(size)))[0]
 
 
 @host_op(
@@ -227,9 +222,9 @@ def non_max_suppression_v5(
         raise ValueError(f"soft_nms_sigma must be at least 0, not {sigma}")
     if sigma:
         _check_boxes(boxes, scores)
-        _iou_threshold(iou)  # checked, though soft suppression has no use for it
         least = only_item(floor, "score_threshold")
-        chosen, final = _soft_suppress(boxes, scores, _limit(size), least, sigma)
+        rule = _Rule(_iou_threshold(iou), least, _limit(size), sigma=sigma)
+        chosen, final = _suppress(boxes[:, None], scores[None], rule)
     else:
         chosen = non_max_suppression(boxes, scores, size, iou, floor)
         final = scores[chosen]
@@ -250,26 +245,8 @@ def non_max_suppression_with_overlaps(
             f"overlaps and scores must be [n, n] and [n], not {list(overlaps.shape)} "
             f"and {list(scores.shape)}"
         )
-    most = only_item(overlap, "overlap_threshold")
-    ranked = _ranked(scores, only_item(floor, "score_threshold"))
-    return _suppress(ranked, lambda a, b: overlaps[b, a[:, None]] > most, _limit(size))
-
-
-def _detections(
-    boxes: Array, scores: Array, per_class: int, total: int, iou: Any, floor: Any
-) -> tuple[Array, Array]:
-    """The indices and classes of one image's best boxes."""
-    indices = classes = np.zeros(0, np.intp)
-    for label in (scores > floor).any(0).nonzero()[0]:
-        # Once the list is full, only a score that beats its last can matter.
-        least = scores[indices[-1], classes[-1]] if len(indices) == total else floor
-        hides = _hides_by_iou(boxes[:, label], iou)
-        chosen = _suppress(_ranked(scores[:, label], least), hides, min(per_class, total))
-        indices = np.concatenate([indices, chosen])
-        classes = np.concatenate([classes, np.full(len(chosen), label)])
-        best = (-scores[indices, classes]).argsort(kind="stable")[:total]
-        indices, classes = indices[best], classes[best]
-    return indices, classes
+    most, least = only_item(overlap, "overlap_threshold"), only_item(floor, "score_threshold")
+    return _suppress(overlaps, scores[None], _Rule(most, least, _limit(size)), _given)[0]
 
 
 @host_op(
@@ -300,16 +277,16 @@ def combined_non_max_suppression(
     total = _limit(total_size, "max_total_size", 1)
     if pad_per_class:
         total = min(total, per_class * scores.shape[2])
-    thresholds = _iou_threshold(iou), only_item(floor, "score_threshold")
-    boxes = np.broadcast_to(boxes, (*scores.shape, 4))
+    rule = _Rule(_iou_threshold(iou), only_item(floor, "score_threshold"), total, per_class)
     best_boxes = np.zeros((len(scores), total, 4), np.float32)
     best_scores, best_classes = np.zeros((2, len(scores), total), np.float32)
     counts = np.zeros(len(scores), np.int32)
     for image in range(len(scores)):
-        indices, classes = _detections(boxes[image], scores[image], per_class, total, *thresholds)
-        counts[image] = count = len(indices)
-        best_boxes[image, :count] = boxes[image, indices, classes]
-        best_scores[image, :count] = scores[image, indices, classes]
+        chosen, final = _suppress(boxes[image], scores[image].T, rule)
+        classes, indices = np.divmod(chosen, scores.shape[1])
+        counts[image] = count = len(chosen)
+        best_boxes[image, :count] = boxes[image, indices, np.minimum(classes, boxes.shape[2] - 1)]
+        best_scores[image, :count] = final
         best_classes[image, :count] = classes
     return best_boxes.clip(0, 1) if clip_boxes else best_boxes, best_scores, best_classes, counts
 
@@ -327,8 +304,12 @@ def _outline(image: Array, box: list[int], color: Array) -> None:
     if top > bottom or left > right or bottom < 0 or right < 0:
         return
     height, width, _ = image.shape
-    image[[y for y in (top, bottom) if 0 <= y < height], max(left, 0) : right + 1] = color
-    image[max(top, 0) : bottom + 1, [x for x in (left, right) if 0 <= x < width]] = color
+    for y in top, bottom:
+        if 0 <= y < height:
+            image[y, max(left, 0) : right + 1] = color
+    for x in left, right:
+        if 0 <= x < width:
+            image[max(top, 0) : bottom + 1, x] = color
 
 
 @host_op("DrawBoundingBoxes", "images: T, boxes: float32 -> output: T", T=_FLOAT)
@@ -344,10 +325,10 @@ def draw_bounding_boxes(images: Array, boxes: Array, colors: Array = _PALETTE) -
     if colors is _PALETTE or not len(colors):
         colors = np.ones((1, 1)) if channels == 1 else _PALETTE
     pixels = (boxes * np.array([height - 1, width - 1] * 2, np.float32)).astype(np.int64)
-    drawn = images.copy()
+    drawn, colors = images.copy(), colors[:, :channels].astype(images.dtype)
     for image, its_boxes in zip(drawn, pixels.tolist(), strict=True):
         for i, box in enumerate(its_boxes):
-            _outline(image, box, colors[i % len(colors), :channels])
+            _outline(image, box, colors[i % len(colors)])
     return drawn
 
 

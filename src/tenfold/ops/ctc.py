@@ -1,14 +1,18 @@
 """Decoders for connectionist temporal classification."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tenfold.base import dtypes, errors
+from tenfold.compiler.native import native
 from tenfold.core.attributes import one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
+from tenfold.ops import _heaps as heaps
+from tenfold.ops._heaps import Heap
 from tenfold.prims import ShapeError
 
 TYPES = one_of(dtypes.float32, dtypes.float64).default(dtypes.float32)
@@ -57,87 +61,126 @@ def greedy(
     return *_sparse(best[kept], kept.sum(1)), cost
 
 
-class _Prefixes:
-    """Label sequences as the nodes of a tree, in which 0 is the empty one."""
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    logs = np.subtract(logits, logits.max(-1, keepdims=True), dtype=float, order="C")
+    logs -= np.log(np.exp(logs).sum(-1, keepdims=True))
+    return logs
 
-    def __init__(self) -> None:
-        self.links = [(-1, -1)]  # each node's parent and last label
-        self._nodes: dict[tuple[int, int], int] = {}
 
-    def extended(self, node: int, label: int) -> int:
-        child = self._nodes.setdefault((node, label), len(self.links))
-        if child == len(self.links):
-            self.links.append((node, label))
+def log_sum(a: float, b: float) -> float:
+    high, low = max(a, b), min(b, a)
+    return high + math.log1p(math.exp(low - high)) if low != -math.inf else high
+
+
+# The search keeps label sequences as the nodes of a tree, in which 0 is the empty one. Each has a
+# row of links, and a row of log probabilities: in all, and of ending with a blank and with a label.
+Tree = tuple[Any, Any]
+_PARENT, _LAST, _CHILD, _SIBLING, _IN_BEAM = range(5)
+_TOTAL, _BLANK, _LABEL = range(3)
+# The heap has the worst on top, so it holds negated probabilities and negated numbers. A number is
+# a place in the beam, or the beam's width plus that of an extension, or this for a free place.
+_FREE = 1 << 62
+
+
+def _before(tree: Tree, node: int, label: int) -> float:
+    """How likely the node is, in a state from which `label` extends it. A repeat needs a blank."""
+    links, odds = tree
+    return odds[node, _BLANK if node and label == links[node, _LAST] else _TOTAL]
+
+
+def _carry(tree: Tree, beam: Any, heap: Heap, logs: Any) -> None:
+    """Fills the heap with the beam's sequences as they are, one step later."""
+    (links, odds), (keys, items) = tree, heap
+    for place in range(len(keys)):
+        keys[place], items[place] = math.inf, -_FREE
+    for place in range(len(beam)):
+        node = beam[place]
+        parent, label = links[node, _PARENT], links[node, _LAST]
+        if node and links[parent, _IN_BEAM]:
+            odds[node, _LABEL] = log_sum(odds[node, _LABEL], _before(tree, parent, label))
+        odds[node, _LABEL] += logs[label]
+        keys[place] = -log_sum(odds[node, _TOTAL] + logs[len(logs) - 1], odds[node, _LABEL])
+        items[place] = -place
+    heaps.arrange(heap, len(keys))
+
+
+def _extend(tree: Tree, beam: Any, place: int, heap: Heap, logs: Any, children: Any) -> None:
+    """Each extension that is good enough displaces the worst, which then is not extended."""
+    (links, odds), (keys, items), node = tree, heap, beam[place]
+    child = links[node, _CHILD]
+    while child:
+        children[links[child, _LAST]], child = child, links[child, _SIBLING]
+    for label in range(len(logs) - 1):
+        child = children[label]
+        if child and links[child, _PARENT] == node:
+            if links[child, _IN_BEAM]:
+                continue
+            odds[child, _TOTAL] = -math.inf
+        key = -(_before(tree, node, label) + logs[label])
+        if key < keys[0]:
+            if -items[0] < len(beam):
+                links[beam[-items[0]], _IN_BEAM] = 0
+            heaps.sink(heap, len(keys), key, -(len(keys) + place * len(logs) + label))
+
+
+def _child(links: Any, parent: int, label: int, unused: int) -> int:
+    """The node for an extension, which is the `unused` one if it has none."""
+    child = links[parent, _CHILD]
+    while child and links[child, _LAST] != label:
+        child = links[child, _SIBLING]
+    if child:
         return child
+    links[unused, _PARENT], links[unused, _LAST] = parent, label
+    links[unused, _SIBLING], links[parent, _CHILD] = links[parent, _CHILD], unused
+    return unused
 
-    def spelled(self, node: int) -> list[int]:
-        labels = []
+
+@native
+def _search(logs: Any, links: Any, odds: Any, beam: Any, keys: Any, items: Any, known: Any) -> int:
+    """Fills `beam` with the likeliest nodes, best first, and counts them. Blank is last."""
+    tree, heap, (steps, classes), width = (links, odds), (keys, items), logs.shape, len(beam)
+    count = nodes = links[0, _IN_BEAM] = 1
+    odds[0, _LABEL] = -math.inf
+    for step in range(steps):
+        _carry(tree, beam[:count], heap, logs[step])
+        for place in range(count):
+            if -odds[beam[place], _TOTAL] < keys[0]:
+                _extend(tree, beam[:count], place, heap, logs[step], known)
+        for place in range(width):
+            heaps.pop(heap, width - place)
+        count = 0
+        while count < width and items[count] != -_FREE:
+            number, total = -items[count], -keys[count]
+            if number < width:
+                node = beam[number]
+                odds[node, _BLANK] = odds[node, _TOTAL] + logs[step, classes - 1]
+            else:
+                number -= width
+                node = _child(links, beam[number // classes], number % classes, nodes)
+                odds[node, _BLANK], odds[node, _LABEL] = -math.inf, total
+                nodes += node == nodes
+            odds[node, _TOTAL], links[node, _IN_BEAM], items[count] = total, 1, node
+            count += 1
+        beam[:count] = items[:count]
+    return count
+
+
+def _best_paths(logs: np.ndarray, width: int, count: int, merge: bool) -> list[tuple[Any, Any]]:
+    """The labels and the log probabilities of up to `count` sequences."""
+    steps, classes = logs.shape
+    width = min(width, classes ** min(steps, 64))  # there are no more sequences
+    links, odds = np.zeros((steps * width + 1, 5), np.int64), np.zeros((steps * width + 1, 3))
+    beam, known = np.zeros(width, np.int64), np.zeros(classes, np.int64)
+    heap, work = (np.empty(width), np.empty(width, np.int64)), steps * width * (classes + 20)
+    found, cells, paths = _search(logs, links, odds, beam, *heap, known, steps=work), links.data, []
+    for node in beam[: min(found, count)].tolist():
+        labels, total = list[int](), odds[node, _TOTAL]
         while node:
-            node, label = self.links[node]
-            labels.append(label)
-        return labels[::-1]
-
-
-def _forget_displaced(
-    grown: np.ndarray, staying: np.ndarray, parents: np.ndarray, last: np.ndarray, width: int
-) -> None:
-    """Drops the extensions of entries that TensorFlow's search loses on its way.
-
-    It adds extensions in order, each displacing the worst of a full beam. An entry that is already
-    displaced when its parent's turn reaches it is not extended.
-    """
-    scores = np.concatenate([staying, grown.ravel()])
-    if len(scores) <= width:
-        return
-    at_risk = (staying < np.partition(scores, -width)[-width]) & (parents >= 0)
-    lost = set()
-    for entry in np.flatnonzero(at_risk & (parents < np.arange(len(parents)))):
-        earlier = grown.ravel()[: parents[entry] * grown.shape[1] + last[entry]]
-        better = (staying > staying[entry]).sum() + (earlier > staying[entry]).sum()
-        if better >= width and parents[entry] not in lost:
-            lost.add(entry)
-            grown[entry] = -np.inf
-
-
-def _search(steps: np.ndarray, width: int) -> tuple[list[list[int]], np.ndarray]:
-    """The likeliest sequences, best first, and their log probabilities. The last class is blank."""
-    tree, beam, labels = _Prefixes(), [0], steps.shape[1] - 1
-    total, ends_blank, ends_label = np.zeros(1), np.zeros(1), np.full(1, -np.inf)
-    for logs in steps:
-        places = {node: place for place, node in enumerate(beam)}
-        links = [tree.links[node] for node in beam]
-        parents, last = np.array([(places.get(node, -1), label) for node, label in links]).T
-        grown = total[:, None] + logs[:labels]
-        # A label repeats only across a blank.
-        spelled = np.flatnonzero(last >= 0)
-        grown[spelled, last[spelled]] = ends_blank[spelled] + logs[last[spelled]]
-        # An extension that is in the beam already adds to that entry.
-        known = np.flatnonzero(parents >= 0)
-        stays = ends_label + logs[last]
-        stays[known] = np.logaddexp(stays[known], grown[parents[known], last[known]])
-        grown[parents[known], last[known]] = -np.inf
-        staying = np.logaddexp(total + logs[-1], stays)
-        _forget_displaced(grown, staying, parents, last, width)
-
-        blanks = np.concatenate([total + logs[-1], np.full(grown.size, -np.inf)])
-        others = np.concatenate([stays, grown.ravel()])
-        scores = np.concatenate([staying, grown.ravel()])
-        best = np.argpartition(-scores, min(width, len(scores)) - 1)[:width]
-        best = best[(scores[best] > -np.inf) | (best < len(beam))]
-        best = best[np.lexsort((best, -scores[best]))]
-        total, ends_blank, ends_label = scores[best], blanks[best], others[best]
-        count = len(beam)
-        beam = [
-            beam[i]
-            if i < count
-            else tree.extended(beam[(i - count) // labels], (i - count) % labels)
-            for i in best.tolist()
-        ]
-    return list(map(tree.spelled, beam)), total
-
-
-def _merged(labels: Sequence[int]) -> list[int]:
-    return [label for i, label in enumerate(labels) if not i or label != labels[i - 1]]
+            if not (merge and labels and labels[-1] == cells[node, _LAST]):
+                labels.append(cells[node, _LAST])
+            node = cells[node, _PARENT]
+        paths.append((labels[::-1], total))
+    return paths
 
 
 @host_op(
@@ -158,14 +201,14 @@ def beam_search(
     check_steps(logits, lengths)
     if not 1 <= top_paths <= beam_width:
         raise ShapeError(f"top_paths is {top_paths}, but must be in [1, beam_width = {beam_width}]")
-    logs = logits - np.logaddexp.reduce(logits, 2, keepdims=True)
+    logs = log_softmax(logits.swapaxes(0, 1))
     found, scores = [], np.empty((len(lengths), top_paths))
     for item, length in enumerate(lengths.tolist()):
-        paths, totals = _search(logs[: max(length, 0), item], beam_width)
+        paths = _best_paths(logs[item, : max(length, 0)], beam_width, top_paths, merge_repeated)
         if len(paths) < top_paths:
             raise ShapeError(f"top_paths is {top_paths}, but item {item} has only {len(paths)}")
-        found.append([_merged(path) if merge_repeated else path for path in paths[:top_paths]])
-        scores[item] = totals[:top_paths]
+        labels, scores[item] = zip(*paths, strict=True)
+        found.append(labels)
     decoded = []
     for rank in range(top_paths):
         rows = [paths[rank] for paths in found]

@@ -1,57 +1,65 @@
 """The loss of connectionist temporal classification, and its gradient."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from tenfold.compiler.native import native
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call
 from tenfold.core.registry import host_op
 from tenfold.ops._gradients import Tensor, gradient_of_input
-from tenfold.ops.ctc import TYPES, check_steps
+from tenfold.ops.ctc import TYPES, check_steps, log_softmax, log_sum
 from tenfold.prims import ShapeError
 
 
 def _targets(rows: np.ndarray, labels: np.ndarray, blank: int, collapse: bool) -> np.ndarray:
     """Which labels count. One that is blank or higher ends its row."""
-    continues = np.diff(rows, prepend=-1) == 0
-    real = labels < blank
-    if (labels < 0).any() or (real & continues & ~np.roll(real, 1)).any():
+    continues, real = rows[1:] == rows[:-1], labels < blank
+    if (labels < 0).any() or (real[1:] & continues & ~real[:-1]).any():
         raise ShapeError(f"labels must be in [0, {blank}), except for padding at the end of a row")
-    return real & ~(continues & (labels == np.roll(labels, 1))) if collapse else real
+    if collapse:
+        real[1:] &= ~(continues & (labels[1:] == labels[:-1]))
+    return real
 
 
-def _arrivals(emitted: np.ndarray, states: np.ndarray, merge: bool) -> np.ndarray:
-    """The log probability of entering each state at each step, from [time, batch, state] logs.
+def _walk(paths: Any, logs: Any, states: Any, merge: bool, direction: int) -> None:
+    """The log probability of reaching and emitting each state at each step, from either end.
 
     The even states are blanks. A path stays, moves on, or skips the blank between two labels.
     """
-    is_label = np.arange(states.shape[1]) % 2 == 1
-    stay = np.where(is_label & (not merge), -np.inf, 0)
-    repeats = merge & (states[:, 2:] == states[:, :-2])
-    skip = np.where(is_label[2:] & ~repeats, 0, -np.inf)
-    arrivals = np.full(emitted.shape, -np.inf)
-    arrivals[0, :, :2] = 0
-    for before, logs, after in zip(arrivals, emitted, arrivals[1:], strict=False):
-        left = before + logs
-        after[:] = left + stay
-        after[:, 1:] = np.logaddexp(after[:, 1:], left[:, :-1])
-        after[:, 2:] = np.logaddexp(after[:, 2:], left[:, :-2] + skip)
-    return arrivals
+    length, size = len(logs), len(states)
+    for step in range(length):
+        time = step if direction > 0 else length - 1 - step
+        for place in range(size):
+            state, odds = place if direction > 0 else size - 1 - place, -math.inf
+            if step == 0 and place < 2:
+                odds = 0.0
+            elif size - 2 * (length - step) <= place < 2 * step + 2:
+                before, is_label = paths[time - direction], place % 2
+                if merge or not is_label:
+                    odds = before[state]
+                if place:
+                    odds = log_sum(odds, before[state - direction])
+                other = state - 2 * direction
+                if is_label and place > 1 and not (merge and states[state] == states[other]):
+                    odds = log_sum(odds, before[other])
+            paths[time, state] = odds + logs[time, states[state]]
 
 
-def _occupancy(
-    logs: np.ndarray, states: np.ndarray, lengths: np.ndarray, counts: np.ndarray, merge: bool
-) -> np.ndarray:
-    """The log probability of the paths through each state at each step."""
-    steps, items, places = np.ogrid[: len(logs), : len(states), : states.shape[1]]
-    steps_back, places_back = lengths[:, None] - 1 - steps, 2 * counts[:, None] - places
-    inside = (steps_back >= 0) & (places_back >= 0)
-    emitted = np.where(inside, logs[steps, items, states], -np.inf)
-    # The rest of a path is the start of one in the item's mirror image.
-    mirror = steps_back % len(logs), items, places_back % states.shape[1]
-    backward = _arrivals(emitted[mirror], states[mirror[1:]][0], merge)[mirror]
-    return _arrivals(emitted, states, merge) + emitted + backward
+@native
+def _align(logs: Any, gradient: Any, states: Any, merge: bool, paths: Any, loss: Any) -> None:
+    """Takes from `gradient` the share of the paths that emit each class at each step."""
+    for side in range(2):
+        _walk(paths[side], logs, states, merge, 1 - 2 * side)
+    total = log_sum(paths[1, 0, 0], paths[1, 0, 1] if len(states) > 1 else -math.inf)
+    loss[0] = -total
+    for time in range(len(logs)):
+        for state in range(len(states)):
+            through, label = paths[0, time, state] + paths[1, time, state], states[state]
+            if through > -math.inf:
+                gradient[time, label] -= math.exp(min(through - logs[time, label] - total, 0))
 
 
 @host_op(
@@ -78,7 +86,7 @@ def loss(
     if labels.ndim != 1 or indices.shape != (len(labels), 2):
         raise ShapeError(f"labels_indices {list(indices.shape)} must hold a pair for each label")
     rows = indices[:, 0]
-    if (np.diff(rows, prepend=0, append=batch - 1) < 0).any() or (lengths < 0).any():
+    if (np.diff(np.concatenate([[0], rows, [batch - 1]])) < 0).any() or (lengths < 0).any():
         raise ShapeError(f"labels must be in order of their {batch} rows, and no length negative")
     given = np.bincount(rows, minlength=batch)
     if not given.all():
@@ -88,20 +96,19 @@ def loss(
         item = too_long.argmax()
         raise ShapeError(f"item {item} has {given[item]} labels, but only {lengths[item]} steps")
     kept = _targets(rows, labels, classes - 1, preprocess_collapse_repeated)
-    counts = np.bincount(rows[kept], minlength=batch)
-    states = np.full((batch, 2 * counts.max(initial=0) + 1), classes - 1)
-    states[:, 1::2][np.arange(states.shape[1] // 2) < counts[:, None]] = labels[kept]
-
-    wide = logits.astype(np.float64)
-    logs = wide - np.logaddexp.reduce(wide, 2, keepdims=True)
-    lengths = np.where(too_long, 0, lengths)
-    paths = _occupancy(logs, states, lengths, counts, ctc_merge_repeated)
-    total = np.logaddexp.reduce(paths[0], 1)
-    shares = np.exp(paths - np.where(total > -np.inf, total, 0)[:, None])
-    gradient = np.exp(logs)
-    np.subtract.at(gradient, (*np.ogrid[: len(logs), :batch, :1][:2], states), shares)
-    active = np.arange(len(logs))[:, None] < lengths
-    return np.where(lengths > 0, -total, 0), np.where(active[..., None], gradient, 0)
+    ends = [0, *np.bincount(rows[kept], minlength=batch).cumsum().tolist()]
+    states = np.full(2 * ends[-1] + 1, classes - 1)
+    states[1::2] = labels[kept]
+    logs = log_softmax(logits.swapaxes(0, 1))
+    losses, gradient = np.zeros(batch), np.exp(logs)
+    for item, length in enumerate(np.where(too_long, 0, lengths).tolist()):
+        gradient[item, length:] = 0
+        if length:
+            own = states[2 * ends[item] : 2 * ends[item + 1] + 1]
+            paths = np.empty((2, length, len(own)))
+            inputs = logs[item, :length], gradient[item], own, ctc_merge_repeated
+            _align(*inputs, paths, losses[item:], steps=paths.size * (batch - item))
+    return losses, np.ascontiguousarray(gradient.swapaxes(0, 1), logits.dtype)
 
 
 @gradient_of_input("CTCLoss")

@@ -1,6 +1,5 @@
 """Pooling over cells of uneven sizes, whose borders are drawn at random."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -8,58 +7,98 @@ from typing import Any
 import numpy as np
 
 from tenfold.base import dtypes, errors
+from tenfold.compiler.native import native
 from tenfold.core.attributes import INDEX, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import host_op
 from tenfold.core.resources import Context
-from tenfold.ops import _philox as philox
+from tenfold.ops import _draws as draws
 from tenfold.ops._gradients import Tensor, cast, shape_of
 from tenfold.prims import Shape, ShapeError
-from tenfold.prims.tracing import tracing
 
 _CELLS: dict[str, Any] = {"T": INDEX | one_of(dtypes.float32, dtypes.float64), "overlapping": False}
 _BORDERS = "row_pooling_sequence: int64, col_pooling_sequence: int64"
 
 
-def _draw_borders(
-    stream: philox.Stream, size: int, count: int, pseudo_random: bool
-) -> tuple[np.ndarray, philox.Stream]:
-    """Where each of `count` cells starts, then `size`; and the stream after the draw."""
-    narrow, wider = divmod(size, count)
-    if not wider:
-        return np.arange(count + 1) * narrow, stream
-    if pseudo_random:
+@native
+def _draw_borders(borders: Any, cursor: draws.Cursor, size: int, pseudo_random: bool) -> None:
+    """Where each cell starts, then `size`."""
+    count = len(borders) - 1
+    narrow, wider = size // count, size % count
+    if wider and pseudo_random:
+        high, low, _, _ = draws.block(cursor)
         ratio = size / count
         most = min((narrow + 2) / ratio - 1, (size + 1 - narrow) / ratio - (count - 1))
-        shift = philox.fill(philox.uniform, stream, (), np.float64).array * most
-        inner = np.ceil(ratio * (np.arange(1, count) + shift)).astype(int) - 1
-        return np.array([0, *inner, size]), stream.skipped(1)
-    widths = [narrow + 1] * wider + [narrow] * (count - wider)
-    bits = philox.fill(philox.full_range, stream, (count - 1,), np.uint32).array.tolist()
-    for place, word in enumerate(bits):
-        other = place + word % (count - place)
-        widths[place], widths[other] = widths[other], widths[place]
-    return np.cumsum([0, *widths]), stream.skipped(-(-count // 4))
+        shift = draws.fraction(high, low) * most
+        for i in range(1, count):
+            borders[i] = int(np.ceil(ratio * (i + shift))) - 1
+    else:
+        for i in range(count):
+            borders[i + 1] = narrow + (i < wider)
+        if wider:
+            draws.shuffle(borders[1:], cursor)
+        for i in range(count):
+            borders[i + 1] += borders[i]
+    borders[count] = size
 
 
-def _cells(shape: Shape, rows: np.ndarray, columns: np.ndarray, overlapping: bool) -> Any:
-    """Flat positions as [batch, rows, columns, channels, members], and which members count."""
-    members = []
-    for borders, size in [(rows, shape[1]), (columns, shape[2])]:
-        if borders.ndim != 1 or borders.size < 2 or borders[0] < 0 or borders[-1] > size:
-            raise ShapeError(f"the borders {borders.tolist()} do not divide an axis of {size}")
-        if (np.diff(borders) < 1).any():
-            raise ShapeError(f"the borders {borders.tolist()} must increase")
-        ends = np.minimum(borders[1:] + overlapping, size)[:, None]
-        places = borders[:-1, None] + np.arange((ends[:, 0] - borders[:-1]).max())
-        members.append((np.minimum(places, ends - 1), places < ends))
-    (down, down_counts), (across, across_counts) = members
-    grid = (len(down), len(across), 1, -1)
-    pixels = (down[:, None, :, None] * shape[2] + across[:, None, :]).reshape(grid)
-    counts = (down_counts[:, None, :, None] & across_counts[:, None, :]).reshape(grid)
-    images = np.arange(shape[0]).reshape(-1, 1, 1, 1, 1) * math.prod(shape[1:])
-    return images + pixels * shape[3] + np.arange(shape[3])[:, None], counts
+def _span(borders: Any, cell: int, overlapping: bool, size: int) -> tuple[int, int]:
+    return borders[cell], min(borders[cell + 1] + overlapping, size)
+
+
+@native
+def _find_winners(x: Any, winners: Any, rows: Any, columns: Any, overlapping: bool) -> None:
+    """The flat position of each cell's first maximum, for `x` as [batch, height, all the rest]."""
+    batch, height, stride = x.shape
+    _, down, across, channels = winners.shape
+    for item in range(batch):
+        for i in range(down):
+            top, bottom = _span(rows, i, overlapping, height)
+            for j in range(across):
+                left, right = _span(columns, j, overlapping, stride // channels)
+                for channel in range(channels):
+                    first = left * channels + channel
+                    best, place = x[item, top, first], top * stride + first
+                    for row in range(top, bottom):
+                        for at in range(first, right * channels, channels):
+                            value = x[item, row, at]
+                            is_better = (value > best) | ((value != value) & (best == best))
+                            place = row * stride + at if is_better else place
+                            best = value if is_better else best
+                    winners[item, i, j, channel] = item * height * stride + place
+
+
+def _winners(x: np.ndarray, borders: Sequence[np.ndarray], overlapping: bool) -> np.ndarray:
+    winners = np.empty((len(x), *[len(each) - 1 for each in borders], x.shape[3]), np.int64)
+    if winners.size:
+        _find_winners(x.ravel().reshape(*x.shape[:2], -1), winners, *borders, overlapping)
+    return winners
+
+
+@native
+def _average(x: Any, y: Any, rows: Any, columns: Any, overlapping: bool, back: bool) -> None:
+    """Adds each cell of `x` to `y` and divides; or going `back`, shares `y` out among the cell."""
+    batch, height, width, _ = x.shape
+    for item in range(batch):
+        for i in range(len(rows) - 1):
+            top, bottom = _span(rows, i, overlapping, height)
+            for j in range(len(columns) - 1):
+                left, right = _span(columns, j, overlapping, width)
+                pooled, count = y[item, i, j], (bottom - top) * (right - left)
+                if back:
+                    pooled /= count
+                for row in range(top, bottom):
+                    for column in range(left, right):
+                        pixel = x[item, row, column]
+                        target, source = (pixel, pooled) if back else (pooled, pixel)
+                        target += source
+                if not back:
+                    pooled /= count
+
+
+def _as_floats(x: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(x, x.dtype if x.dtype.kind == "f" else float)
 
 
 def _pool(
@@ -83,18 +122,22 @@ def _pool(
         raise errors.UnimplementedError.of("pooling_ratio must be 1 for the batch and the channels")
     if (seed or seed2) and not deterministic:
         raise ShapeError("seed and seed2 must be 0 unless deterministic is set")
-    sizes = (np.array(x.shape, np.float32) / np.array(pooling_ratio, np.float32)).astype(int)
-    if not sizes.all():
+    sizes = (
+        (np.array(x.shape, np.float32) / np.array(pooling_ratio, np.float32)).astype(int).tolist()
+    )
+    if not all(sizes):
         raise ShapeError(f"pooling_ratio {list(pooling_ratio)} leaves nothing of {list(x.shape)}")
-    with tracing(None):
-        # A deterministic op does not move on in its stream, so each call draws the same.
-        stream = philox.reserve(context, seed, seed2, 0 if deterministic else sum(x.shape[1:3]))
-        rows, stream = _draw_borders(stream, x.shape[1], int(sizes[1]), pseudo_random)
-        columns, _ = _draw_borders(stream, x.shape[2], int(sizes[2]), pseudo_random)
-    places, counts = _cells(x.shape, rows, columns, overlapping)
-    cells = x.take(places)
-    pooled = cells.sum(-1, where=counts) / counts.sum(-1) if averages else cells.max(-1)
-    return pooled, rows, columns
+    # A deterministic op does not move on in its stream, so each call draws the same.
+    cursor = draws.reserve(context, seed, seed2, 0 if deterministic else sum(x.shape[1:3]))
+    borders = [np.zeros(count + 1, np.int64) for count in sizes[1:3]]
+    for each, size in zip(borders, x.shape[1:3], strict=True):
+        _draw_borders(each, cursor, size, pseudo_random)
+    if not averages:
+        return x.take(_winners(x, borders, overlapping)), *borders
+    x = _as_floats(x)
+    pooled = np.zeros((len(x), *sizes[1:3], x.shape[3]), x.dtype)
+    _average(x, pooled, *borders, overlapping, False)
+    return pooled, *borders
 
 
 for _name, _averages in [("Max", False), ("Avg", True)]:
@@ -104,27 +147,25 @@ for _name, _averages in [("Max", False), ("Avg", True)]:
         pooling_ratio=list[float],
         pseudo_random=False,
         deterministic=False,
-        seed=0,
-        seed2=0,
-        stateful=True,
+        **draws.SEEDS,
         **_CELLS,
     )(partial(_pool, _averages))
 
 
-def _cells_of_gradient(shape: Shape, upstream: np.ndarray, borders: Any, overlapping: bool) -> Any:
+def _checked(shape: Shape, upstream: np.ndarray, borders: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The borders that a gradient is given."""
     if len(shape) != 4 or min(shape) < 0:
         raise ShapeError(f"the input must have 4 axes, but has shape {list(shape)}")
-    rows, columns = borders
-    places, counts = _cells(shape, rows, columns, overlapping)
-    if upstream.shape != places.shape[:-1]:
-        raise ShapeError(
-            f"out_backprop must be {list(places.shape[:-1])}, not {list(upstream.shape)}"
-        )
-    return places, counts
-
-
-def _summed_at(places: np.ndarray, amounts: np.ndarray, shape: Shape) -> np.ndarray:
-    return np.bincount(places.ravel(), amounts.ravel(), math.prod(shape)).reshape(shape)
+    for each, size in zip(borders, shape[1:3], strict=True):
+        listed = each.tolist()
+        if each.ndim != 1 or each.size < 2 or listed[0] < 0 or listed[-1] > size:
+            raise ShapeError(f"the borders {listed} do not divide an axis of {size}")
+        if listed != sorted(set(listed)):
+            raise ShapeError(f"the borders {listed} must increase")
+    pooled = shape[0], *[len(each) - 1 for each in borders], shape[3]
+    if upstream.shape != pooled:
+        raise ShapeError(f"out_backprop must be {list(pooled)}, not {list(upstream.shape)}")
+    return [each.ravel() for each in borders]
 
 
 @host_op(
@@ -135,9 +176,8 @@ def _summed_at(places: np.ndarray, amounts: np.ndarray, shape: Shape) -> np.ndar
 def max_pool_grad(
     x: np.ndarray, _: np.ndarray, upstream: np.ndarray, *borders: np.ndarray, overlapping: bool
 ) -> np.ndarray:
-    places = _cells_of_gradient(x.shape, upstream, borders, overlapping)[0]
-    winners = np.take_along_axis(places, x.take(places).argmax(-1, keepdims=True), -1)
-    return _summed_at(winners, upstream, x.shape)
+    winners = _winners(x, _checked(x.shape, upstream, borders), overlapping)
+    return np.bincount(winners.ravel(), upstream.ravel(), x.size).reshape(x.shape)
 
 
 @host_op(
@@ -149,8 +189,10 @@ def average_pool_grad(
     sizes: np.ndarray, upstream: np.ndarray, *borders: np.ndarray, overlapping: bool
 ) -> np.ndarray:
     shape = tuple(sizes.ravel().tolist())
-    places, counts = _cells_of_gradient(shape, upstream, borders, overlapping)
-    return _summed_at(places, np.where(counts, (upstream / counts.sum(-1))[..., None], 0), shape)
+    rows, columns = _checked(shape, upstream, borders)
+    shares = _as_floats(upstream).copy()
+    _average(result := np.zeros(shape, shares.dtype), shares, rows, columns, overlapping, True)
+    return result
 
 
 @gradient("FractionalMaxPool")

@@ -1,41 +1,45 @@
 """Random choices that take a word of the stream at a time: candidate classes, and crops."""
 
 import math
-from collections.abc import Iterator
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
 
-from tenfold import prims as p
 from tenfold.base import dtypes
+from tenfold.compiler.native import native
 from tenfold.core.attributes import INDEX, one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.core.resources import Context
-from tenfold.ops import _philox as philox
-from tenfold.ops._philox import Stream
-from tenfold.prims.tracing import tracing
+from tenfold.ops import _draws as draws
+from tenfold.ops._draws import SEEDS, Cursor, bits
+from tenfold.ops._images import only_item
 
-_SEEDS: dict[str, Any] = {"seed": 0, "seed2": 0, "stateful": True}
-_BLOCKS = 64
 _F = np.float32
 
 
-def _words(stream: Stream) -> Iterator[int]:
-    for start in count(0, _BLOCKS):
-        with tracing(None):
-            bits = philox.fill(philox.full_range, stream.skipped(start), (4 * _BLOCKS,), np.uint32)
-        yield from bits.array.tolist()
+def _is_new(seen: Any, item: int) -> bool:
+    """Adds to a hash set, whose free places hold -1."""
+    place = (((item * 0x9E3779B97F4A7C15) >> 32) & 0xFFFFFFFF) % len(seen)
+    while seen[place] >= 0 and seen[place] != item:
+        place = (place + 1) % len(seen)
+    old, seen[place] = seen[place], item
+    return old < 0
 
 
-def _draw_class(words: Iterator[int], classes: int, logarithmic: bool) -> int:
-    first, second = next(words), next(words)
-    if not logarithmic:
-        return (first | second << 32) % classes
-    fraction = ((first & 0xFFFFF) << 32 | second) / 2**52
-    return (int(math.exp(fraction * math.log1p(classes))) - 1) % classes
+@native
+def _draw_classes(sampled: Any, cursor: Cursor, classes: int, logarithmic: bool, seen: Any) -> int:
+    """Returns the number of tries. The classes all differ, unless `seen` is empty."""
+    count = tries = 0
+    while count < len(sampled):
+        first, second = bits(cursor), bits(cursor)
+        drawn = first | second << 32
+        if logarithmic:
+            drawn = int(math.exp(draws.fraction(first, second) * math.log1p(classes))) - 1
+        sampled[count], tries = drawn % classes, tries + 1
+        count += not len(seen) or _is_new(seen, sampled[count])
+    return tries
 
 
 def sample_candidates(
@@ -56,22 +60,16 @@ def sample_candidates(
         raise ValueError(f"cannot sample {num_sampled} of {range_max} classes")
     if ((true_classes < 0) | (true_classes >= range_max)).any():
         raise ValueError(f"true_classes must lie in [0, {range_max})")
-    words = _words(philox.reserve(context, seed, seed2, 512 * num_sampled))
-    chosen: dict[int, int] = {}
-    tries = 0
-    while len(chosen) < num_sampled:
-        drawn = _draw_class(words, range_max, logarithmic)
-        chosen[drawn if unique else tries] = drawn
-        tries += 1
-
-    def expected(classes: np.ndarray) -> np.ndarray:
+    cursor = draws.reserve(context, seed, seed2, 512 * num_sampled)
+    sampled, seen = np.empty(num_sampled, np.int64), np.full(3 * num_sampled * unique, -1)
+    tries = _draw_classes(sampled, cursor, range_max, logarithmic, seen, steps=5 * num_sampled)
+    classes = np.concatenate([sampled, true_classes.ravel()])
+    if logarithmic:
+        odds = np.log1p(1 / (classes + 1)) / math.log1p(range_max)
+    else:
         odds = np.full(classes.shape, 1 / range_max)
-        if logarithmic:
-            odds = np.log1p(1 / (classes + 1)) / math.log1p(range_max)
-        return (odds * tries if tries == num_sampled else 1 - (1 - odds) ** tries).astype(_F)
-
-    sampled = np.array(list(chosen.values()), np.int64)
-    return [sampled, expected(true_classes), expected(sampled)]
+    expected = odds * tries if tries == num_sampled else 1 - (1 - odds) ** tries
+    return [sampled, expected[num_sampled:].reshape(true_classes.shape), expected[:num_sampled]]
 
 
 for _name in ("Uniform", "LogUniform"):
@@ -83,42 +81,62 @@ for _name in ("Uniform", "LogUniform"):
         num_sampled=int,
         unique=bool,
         range_max=int,
-        **_SEEDS,
+        **SEEDS,
     )(partial(sample_candidates, logarithmic=_name == "LogUniform"))
 
-Box = tuple[int, int, int, int]
+
+def _rounded(x: float) -> int:
+    return int(np.rint(x))
 
 
-def _try_crop(
-    words: Iterator[int], rows: int, columns: int, ratios: np.ndarray, shares: np.ndarray
-) -> Box | None:
+def _try_crop(crop: Any, cursor: Cursor, rows: int, columns: int, ranges: Any) -> bool:
     """Top, left, bottom and right. The arithmetic is float32, so that it rounds as TensorFlow's."""
-    ratio = _F((next(words) & 0x7FFFFF) / 2**23) * (ratios[1] - ratios[0]) + ratios[0]
-    least, most = shares * columns * rows
-    height, tallest = (round(np.sqrt(area / ratio)) for area in (least, most))
-    if round(tallest * ratio) > columns:
+    ratios, shares = ranges[0], ranges[1]
+    ratio = _F(draws.fraction(0, bits(cursor), 23)) * (ratios[1] - ratios[0]) + ratios[0]
+    least, most = shares[0] * columns * rows, shares[1] * columns * rows
+    height, tallest = _rounded(np.sqrt(least / ratio)), _rounded(np.sqrt(most / ratio))
+    if _rounded(tallest * ratio) > columns:
         tallest = int((columns + 0.5 - 1e-7) / float(ratio))
-        tallest -= round(tallest * ratio) > columns
+        tallest -= _rounded(tallest * ratio) > columns
     tallest = min(tallest, rows)
-    height = height + next(words) % (tallest - height + 1) if height < tallest else tallest
-    height += bool(height * round(height * ratio) < least)
-    height -= bool(height * round(height * ratio) > most)
-    width = round(height * ratio)
+    height = height + bits(cursor) % (tallest - height + 1) if height < tallest else tallest
+    if height * _rounded(height * ratio) < least:
+        height += 1
+    if height * _rounded(height * ratio) > most:
+        height -= 1
+    width = _rounded(height * ratio)
     if not (least <= height * width <= most and 0 < width <= columns and 0 < height <= rows):
-        return None
-    top, left = (next(words) % spare if spare else 0 for spare in (rows - height, columns - width))
-    return top, left, top + height, left + width
+        return False
+    top = bits(cursor) % (rows - height) if height < rows else 0
+    left = bits(cursor) % (columns - width) if width < columns else 0
+    crop[0], crop[1], crop[2], crop[3] = top, left, top + height, left + width
+    return True
 
 
-def _covers(crop: Box, boxes: np.ndarray, share: np.ndarray) -> bool:
-    areas = np.prod(boxes[:, 2:] - boxes[:, :2], 1)
-    common = np.minimum(boxes[:, 2:], crop[2:]) - np.maximum(boxes[:, :2], crop[:2])
-    covered = np.prod(np.maximum(common, 0), 1)[areas > 0] / areas[areas > 0]
-    return bool((covered.astype(_F) >= share).any())
+def _covers(crop: Any, box: Any, rows: int, columns: int, share: float) -> bool:
+    top, bottom = int(box[0] * rows), int(box[2] * rows)
+    left, right = int(box[1] * columns), int(box[3] * columns)
+    area = (bottom - top) * (right - left)
+    height = max(min(bottom, crop[2]) - max(top, crop[0]), 0)
+    width = max(min(right, crop[3]) - max(left, crop[1]), 0)
+    return area > 0 and _F(height * width / area) >= share
+
+
+@native
+def _find_crop(
+    crop: Any, cursor: Cursor, size: Any, boxes: Any, share: float, ranges: Any, attempts: int
+) -> None:
+    rows, columns = size[0], size[1]
+    for _ in range(attempts):
+        if _try_crop(crop, cursor, rows, columns, ranges):
+            for i in range(len(boxes)):
+                if _covers(crop, boxes[i], rows, columns, share):
+                    return
+    crop[0], crop[1], crop[2], crop[3] = 0, 0, rows, columns
 
 
 def _distorted_box(
-    stream: Stream,
+    cursor: Cursor,
     inputs: tuple[np.ndarray, ...],
     aspect_ratio_range: tuple[float, ...],
     area_range: tuple[float, ...],
@@ -126,12 +144,17 @@ def _distorted_box(
     use_image_if_no_bounding_boxes: bool,
 ) -> list[np.ndarray]:
     image_size, boxes, share = inputs
-    ratios, shares = np.array(aspect_ratio_range, _F), np.array(area_range, _F)
-    if image_size.shape != (3,) or image_size.min() < 1 or boxes.ndim != 3 or boxes.shape[2] != 4:
+    if (
+        image_size.shape != (3,)
+        or min(image_size.tolist()) < 1
+        or boxes.ndim != 3
+        or boxes.shape[2] != 4
+    ):
         raise ValueError(
             "image_size must be 3 positive sizes, and the boxes of shape [batch, n, 4]"
         )
-    if not ratios.size == shares.size == 2 or min(*ratios, *shares) <= 0 or shares.max() > 1:
+    ranges = aspect_ratio_range, area_range
+    if any(len(each) != 2 or min(each) <= 0 for each in ranges) or max(area_range) > 1:
         raise ValueError("each range must be 2 positive numbers, and the areas at most 1")
     if not ((boxes >= 0) & (boxes <= 1)).all():
         raise ValueError("the coordinates of the boxes must lie from 0 to 1")
@@ -139,14 +162,12 @@ def _distorted_box(
         if not use_image_if_no_bounding_boxes:
             raise ValueError("there are no boxes, and use_image_if_no_bounding_boxes is not set")
         boxes = np.array([0, 0, 1, 1], _F)
-    rows, columns, _ = image_size.tolist()
-    scale, words = np.array([rows, columns] * 2, _F), _words(stream)
-    pixels = (boxes.reshape(-1, 4) * scale).astype(int)
-    crops = (_try_crop(words, rows, columns, ratios, shares) for _ in range(max_attempts))
-    crop = next((c for c in crops if c and _covers(c, pixels, share)), (0, 0, rows, columns))
-    top, left, bottom, right = crop
+    crop, size = np.empty(4, np.int64), image_size.astype(np.int64)
+    least, limits = float(only_item(share, "min_object_covered")), np.array(ranges, _F)
+    _find_crop(crop, cursor, size, boxes.ravel().reshape(-1, 4), least, limits, max_attempts)
+    (top, left, bottom, right), (rows, columns, _) = crop.tolist(), size.tolist()
     parts = np.array([[top, left, 0], [bottom - top, right - left, -1]]).astype(image_size.dtype)
-    return [*parts, np.array([[crop]], _F) / scale]
+    return [*parts, np.array([[crop]], _F) / np.array([rows, columns] * 2, _F)]
 
 
 _CROP_INPUTS = "image_size: T, bounding_boxes: float32, min_object_covered: float32"
@@ -161,7 +182,7 @@ _CROP_ATTRS: dict[str, Any] = {
 
 
 @host_op(
-    "SampleDistortedBoundingBoxV2", f"{_CROP_INPUTS} -> {_CROP_OUTPUTS}", **_CROP_ATTRS, **_SEEDS
+    "SampleDistortedBoundingBoxV2", f"{_CROP_INPUTS} -> {_CROP_OUTPUTS}", **_CROP_ATTRS, **SEEDS
 )
 def distorted_box(
     *inputs: np.ndarray,
@@ -173,9 +194,9 @@ def distorted_box(
     max_attempts: int,
     use_image_if_no_bounding_boxes: bool,
 ) -> list[np.ndarray]:
-    stream = philox.reserve(context, seed, seed2, max_attempts)
+    cursor = draws.reserve(context, seed, seed2, max_attempts)
     return _distorted_box(
-        stream, inputs, aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+        cursor, inputs, aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
     )
 
 
@@ -192,9 +213,8 @@ def stateless_distorted_box(
     max_attempts: int,
     use_image_if_no_bounding_boxes: bool,
 ) -> list[np.ndarray]:
-    stream = Stream.seeded(p.constant(inputs[3]))
     return _distorted_box(
-        stream,
+        draws.seeded(inputs[3]),
         inputs[:3],
         aspect_ratio_range,
         area_range,

@@ -9,182 +9,165 @@ import numpy as np
 
 from tenfold import prims as p
 from tenfold.base import dtypes
+from tenfold.compiler.native import native
 from tenfold.core.attributes import INDEX, INDEX32, INDEX64, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.core.resources import Context
-from tenfold.ops import _philox as philox
+from tenfold.ops import _draws as draws
+from tenfold.ops._draws import SEEDS, Cursor, log
 from tenfold.ops._gradients import Gradients, Tensor, unbroadcast
 from tenfold.ops._operands import sizes
-from tenfold.ops._philox import RESERVED, Stream
-from tenfold.prims.tracing import tracing
+from tenfold.ops._philox import RESERVED
+
+# A cursor, and the uniform and the normal sample that are left of its blocks, or NaN.
+Lane = tuple[Cursor, Any]
+# From a lane, the number of the output, and its parameters.
+Sampler = Callable[[Lane, int, Any], float]
 
 _FLOATS = one_of(dtypes.float16, dtypes.float32, dtypes.float64)
 _COUNTS = _FLOATS | INDEX
-_SEEDS: dict[str, Any] = {"seed": 0, "seed2": 0, "stateful": True}
-_DOUBLE = np.dtype(np.float64)
+_UNIFORM, _NORMAL = 0, 1
+_shuffle = native(draws.shuffle)
 
 
-def _shuffled(stream: Stream, x: np.ndarray) -> np.ndarray:
-    count = len(x) if x.ndim else 0
-    if count < 2:
+def _shuffled(cursor: Cursor, x: np.ndarray) -> np.ndarray:
+    if not x.ndim:
         return x
-    with tracing(None):
-        bits = philox.fill(philox.full_range, stream, (count - 1,), np.uint32).array
-    places = np.arange(count - 1)
-    order = list(range(count))
-    for place, other in enumerate((places + bits % (count - places)).tolist()):
-        order[place], order[other] = order[other], order[place]
-    return x[order]
+    _shuffle(order := np.arange(len(x)), cursor, steps=2 * len(x))
+    return x.take(order, 0)
 
 
-@host_op("RandomShuffle", "value: T -> output: T", **_SEEDS)
+@host_op("RandomShuffle", "value: T -> output: T", **SEEDS)
 def random_shuffle(x: np.ndarray, *, seed: int, seed2: int, context: Context) -> np.ndarray:
     swaps = len(x) - 1 if x.size > 1 else 0
-    return _shuffled(philox.reserve(context, seed, seed2, -(-swaps // 4)), x)
+    return _shuffled(draws.reserve(context, seed, seed2, -(-swaps // 4)), x)
 
 
 @host_op("StatelessShuffle", "value: T, key: uint64, counter: uint64, alg: int32 -> output: T")
 def stateless_shuffle(x: np.ndarray, *source: np.ndarray) -> np.ndarray:
-    return _shuffled(Stream.keyed(*map(p.constant, source)), x)
+    return _shuffled(draws.keyed(*source), x)
 
 
-class _Lanes:
-    """A part of the stream for each output. Draws name the outputs that are still undecided."""
-
-    def __init__(self, stream: Stream, count: int) -> None:
-        self._stream = stream
-        self._next = np.arange(count, dtype=np.uint64) * np.uint64(RESERVED)
-        self.uniform = partial(self._draw, philox.uniform, np.full(count, np.nan))
-        self.normal = partial(self._draw, philox.normal, np.full(count, np.nan))
-
-    def space(self, lanes: np.ndarray, blocks: int) -> None:
-        """Has these outputs start as if each before them had only so many blocks."""
-        self._next[lanes] = lanes * blocks
-
-    def _draw(self, distribution: Any, spare: np.ndarray, lanes: np.ndarray) -> np.ndarray:
-        """A block gives two doubles: TensorFlow uses the second, and keeps the first for later."""
-        samples = spare[lanes]
-        spare[lanes] = np.nan
-        missing = np.isnan(samples)
-        if (needy := lanes[missing]).size:
-            with tracing(None):
-                block = self._stream.skipped(p.constant(self._next[needy])).block()
-                first, second = distribution(block, _DOUBLE)
-            spare[needy], samples[missing] = first.array, second.array
-            self._next[needy] += np.uint64(1)
-        return samples
+def _draw(lane: Lane, kind: int = _UNIFORM) -> float:
+    """A block gives two doubles: TensorFlow uses the second, and keeps the first for later."""
+    cursor, spare = lane
+    sample, spare[kind] = spare[kind], math.nan
+    if sample != sample:
+        a, b, c, d = draws.block(cursor)
+        pair = draws.fraction(a, b), draws.fraction(c, d)
+        first, second = pair
+        spare[kind], sample = draws.normals(first, second) if kind == _NORMAL else pair
+    return sample
 
 
-def _gamma(draw: _Lanes, alpha: np.ndarray) -> np.ndarray:
+def _gamma(lane: Lane, output: int, parameters: Any) -> float:
     """Marsaglia and Tsang's method. A shape below 1 is raised by 1, and the sample scaled back."""
-    samples = np.full(alpha.shape, np.nan)
-    is_exponential = np.abs(alpha - 1) < np.finfo(_DOUBLE).eps
-    samples[is_exponential] = -np.log(1 - draw.uniform(np.flatnonzero(is_exponential)))
-    shift = alpha + np.where(alpha < 1, 2 / 3, -1 / 3)
-    pending = ~is_exponential & (shift > 0)
-    while (lanes := np.flatnonzero(pending)).size:
-        x = draw.normal(lanes)
-        v = (1 + x / (3 * np.sqrt(shift[lanes]))) ** 3
-        lanes, x, v = lanes[v > 0], x[v > 0], v[v > 0]
-        u, d = draw.uniform(lanes), shift[lanes]
-        kept = (u < 1 - 0.0331 * x**4) | (np.log(u) < x * x / 2 + d * (1 - v + np.log(v)))
-        samples[lanes[kept]], pending[lanes[kept]] = (d * v)[kept], False
-    small = np.flatnonzero(alpha < 1)
-    samples[small] *= draw.uniform(small) ** (1 / alpha[small])
-    return samples
+    alpha = parameters[0]
+    if not alpha >= 0:
+        return math.nan
+    if abs(alpha - 1) < 2.220446049250313e-16:
+        return -log(1 - _draw(lane))
+    shift = alpha + (2 / 3 if alpha < 1 else -1 / 3)
+    while True:
+        x = _draw(lane, _NORMAL)
+        root = 1 + x / (3 * np.sqrt(shift))
+        if root > 0:
+            u, v, square = _draw(lane), root * root * root, x * x
+            if u < 1 - 0.0331 * square * square or log(u) < square / 2 + shift * (1 - v + log(v)):
+                return shift * v * (math.pow(_draw(lane), 1 / alpha) if alpha < 1 else 1)
 
 
-def _poisson(draw: _Lanes, rate: np.ndarray) -> np.ndarray:
-    """Small rates count arrivals, after Knuth. Others use Hörmann's transformed rejection."""
-    samples = np.where(np.isfinite(rate), 0.0, rate)
-    lanes = np.flatnonzero(rate < 10)
-    product = np.ones(lanes.size)
-    while lanes.size:
-        product *= draw.uniform(lanes)
-        going = product > np.exp(-rate[lanes])
-        lanes, product = lanes[going], product[going]
-        samples[lanes] += 1
-    lanes = np.flatnonzero((rate >= 10) & (rate < np.inf))
-    while lanes.size:
-        samples[lanes], kept = _poisson_attempt(
-            rate[lanes], draw.uniform(lanes), draw.uniform(lanes)
-        )
-        lanes = lanes[~kept]
-    return samples
+def _log_factorial(count: float) -> float:
+    return math.lgamma(min(count, 1e300) + 1)
 
 
-def _log_factorials(counts: np.ndarray) -> np.ndarray:
-    return np.array([math.lgamma(k + 1) for k in counts.tolist()])
+def _propose(lane: Lane, a: Any, b: Any, centre: float) -> tuple[float, float, float]:
+    """By Hörmann's transformed rejection: a count, how far it is from the ends, and its test."""
+    u = _draw(lane) - 0.5
+    margin = 0.5 - abs(u)
+    return np.floor((2 * a / margin + b) * u + centre), margin, _draw(lane)
 
 
-def _poisson_attempt(rate: np.ndarray, u: np.ndarray, v: np.ndarray) -> tuple[Any, Any]:
+def _poisson(lane: Lane, output: int, parameters: Any) -> float:
+    """Small rates count arrivals, after Knuth."""
+    rate, count = parameters[0], 0.0
+    if not rate < math.inf:
+        return rate
+    if rate < 10:
+        product, least = 1.0, math.exp(-max(rate, 0))
+        while True:
+            product *= _draw(lane)
+            if product <= least:
+                return count
+            count += 1
     b = 0.931 + 2.53 * np.sqrt(rate)
     a = 0.02483 * b - 0.059
-    margin = 0.5 - np.abs(u - 0.5)
-    count = np.floor((2 * a / margin + b) * (u - 0.5) + rate + 0.43)
-    kept = (margin >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))
-    doubtful = ~kept & (count >= 0) & ((margin >= 0.013) | (v <= margin))
-    height = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b))
-    log_factorials = _log_factorials(count[doubtful])
-    kept[doubtful] = height[doubtful] <= (count * np.log(rate) - rate)[doubtful] - log_factorials
-    return count, kept
+    while True:
+        count, margin, v = _propose(lane, a, b, rate + 0.43)
+        if margin >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
+            return count
+        if count >= 0 and (margin >= 0.013 or v <= margin):
+            height = log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (margin * margin) + b))
+            if height <= count * log(rate) - rate - _log_factorial(count):
+                return count
 
 
-def _binomial(draw: _Lanes, trials: np.ndarray, odds: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Small means add up the waits between successes. Others use Hörmann's rejection."""
-    samples = np.where(np.isnan(odds), np.nan, np.where(np.isinf(mean), mean, 0.0))
-    lanes = np.flatnonzero((trials > 0) & (odds > 0) & (mean < 10))
-    draw.space(lanes, 42)
-    waited = np.zeros(lanes.size)
-    while lanes.size:
-        waited += np.ceil(np.log(draw.uniform(lanes)) / np.log1p(-odds[lanes]))
-        going = waited <= trials[lanes]
-        lanes, waited = lanes[going], waited[going]
-        samples[lanes] += 1
-    lanes = np.flatnonzero((odds > 0) & (mean >= 10) & (mean < np.inf))
-    while lanes.size:
-        samples[lanes], kept = _binomial_attempt(
-            trials[lanes], odds[lanes], draw.uniform(lanes), draw.uniform(lanes)
-        )
-        lanes = lanes[~kept]
-    return samples
+def _log_mass(count: float, trials: float, odds: float) -> float:
+    """Of a binomial distribution, but for a constant."""
+    return count * log(odds / (1 - odds)) - _log_factorial(count) - _log_factorial(trials - count)
 
 
-def _binomial_attempt(
-    trials: np.ndarray, odds: np.ndarray, u: np.ndarray, v: np.ndarray
-) -> tuple[Any, Any]:
+def _binomial(lane: Lane, output: int, parameters: Any) -> float:
+    """Small means add up the waits between successes."""
+    trials, odds, mean, count = parameters[0], parameters[1], parameters[2], 0.0
+    if odds != odds or abs(mean) == math.inf:
+        return mean
+    if not (trials > 0 and odds > 0):
+        return count
+    if mean < 10:
+        cursor, _ = lane
+        draws.seek(cursor, output * 42)  # TensorFlow sets fewer blocks aside for these
+        waited, rate = 0.0, math.log1p(-odds)
+        while True:
+            waited += np.ceil(log(_draw(lane)) / rate)
+            if waited > trials:
+                return count
+            count += 1
     deviation = np.sqrt(trials * odds * (1 - odds))
     b = 1.15 + 2.53 * deviation
     a = 0.0248 * b + 0.01 * odds - 0.0873
-    margin = 0.5 - np.abs(u - 0.5)
-    count = np.floor((2 * a / margin + b) * (u - 0.5) + trials * odds + 0.5)
-    kept = (margin >= 0.07) & (v <= 0.92 - 4.2 / b)
-    doubtful = ~kept & (count >= 0) & (count <= trials)
-    height = np.log(v * (2.83 + 5.1 / b) * deviation / (a / margin**2 + b))
-    n, chance = trials[doubtful], odds[doubtful]
-
-    def log_mass(k: np.ndarray) -> np.ndarray:
-        return k * np.log(chance / (1 - chance)) - _log_factorials(k) - _log_factorials(n - k)
-
-    mode = np.floor((n + 1) * chance)
-    kept[doubtful] = height[doubtful] <= log_mass(count[doubtful]) - log_mass(mode)
-    return count, kept
+    while True:
+        count, margin, v = _propose(lane, a, b, trials * odds + 0.5)
+        if margin >= 0.07 and v <= 0.92 - 4.2 / b:
+            return count
+        if 0 <= count <= trials:
+            height = log(v * (2.83 + 5.1 / b) * deviation / (a / (margin * margin) + b))
+            mode = np.floor((trials + 1) * odds)
+            if height <= _log_mass(count, trials, odds) - _log_mass(mode, trials, odds):
+                return count
 
 
-Sampler = Callable[..., np.ndarray]
+@native
+def _fill(samples: Any, sampler: Sampler, parameters: Any, cursor: Cursor, spare: Any) -> None:
+    """Each output has its own part of the stream, which serves one parameter after another."""
+    each, count = samples.shape
+    for i in range(each):
+        for j in range(count):
+            output = j * each + i
+            draws.seek(cursor, output * RESERVED)
+            spare[_UNIFORM] = spare[_NORMAL] = math.nan
+            samples[i, j] = sampler((cursor, spare), output, parameters[j])
 
 
-def _sample(sampler: Sampler, stream: Stream, shape: p.Shape, *given: np.ndarray) -> np.ndarray:
-    """`shape` ends with that of the parameters. The stream serves one parameter after another."""
-    first, *_ = parameters = np.broadcast_arrays(*given)
-    if shape[len(shape) - first.ndim :] != first.shape:
-        raise ValueError(f"the shape {list(shape)} must end with {list(first.shape)}")
-    each = math.prod(shape[: len(shape) - first.ndim])
-    repeated = [parameter.astype(_DOUBLE).repeat(each) for parameter in parameters]
-    samples = sampler(_Lanes(stream, first.size * each), *repeated)
-    return samples.reshape(first.size, each).T.reshape(shape)
+def _sample(sampler: Sampler, cursor: Cursor, shape: p.Shape, *given: np.ndarray) -> np.ndarray:
+    parameters = draws.rows_of(given, shape)
+    samples = np.empty(shape)
+    if samples.size:
+        rows = samples.reshape(-1, len(parameters))
+        _fill(rows, sampler, parameters, cursor, np.empty(2), steps=10 * rows.size)
+    return samples
 
 
 def _from_node(
@@ -197,30 +180,29 @@ def _from_node(
     context: Context,
 ) -> np.ndarray:
     whole = sizes(p.constant(shape)) + parameters.shape
-    stream = philox.reserve(context, seed, seed2, math.prod(whole) * RESERVED)
-    return _sample(sampler, stream, whole, parameters)
+    cursor = draws.reserve(context, seed, seed2, math.prod(whole) * RESERVED)
+    return _sample(sampler, cursor, whole, parameters)
 
 
 def _stateless(
-    sampler: Sampler, source: Callable[..., Stream], shape: np.ndarray, *inputs: np.ndarray
+    sampler: Sampler, source: Callable[..., Cursor], shape: np.ndarray, *inputs: np.ndarray
 ) -> np.ndarray:
-    stream = source(*map(p.constant, inputs[:-1]))
-    return _sample(sampler, stream, sizes(p.constant(shape)), inputs[-1])
+    return _sample(sampler, source(*inputs[:-1]), sizes(p.constant(shape)), inputs[-1])
 
 
-host_op("RandomGamma", "shape: S, alpha: T -> output: T", S=INDEX, T=_FLOATS, **_SEEDS)(
+host_op("RandomGamma", "shape: S, alpha: T -> output: T", S=INDEX, T=_FLOATS, **SEEDS)(
     partial(_from_node, _gamma)
 )
-host_op(
-    "RandomPoisson", "shape: S, rate: dtype -> output: dtype", S=INDEX, dtype=_FLOATS, **_SEEDS
-)(partial(_from_node, _poisson))
+host_op("RandomPoisson", "shape: S, rate: dtype -> output: dtype", S=INDEX, dtype=_FLOATS, **SEEDS)(
+    partial(_from_node, _poisson)
+)
 host_op(
     "RandomPoissonV2",
     "shape: S, rate: R -> output: dtype",
     S=INDEX,
     R=_COUNTS.default(dtypes.float64),
     dtype=_COUNTS.default(dtypes.int64),
-    **_SEEDS,
+    **SEEDS,
 )(partial(_from_node, _poisson))
 host_op(
     "StatelessRandomGammaV2",
@@ -228,13 +210,13 @@ host_op(
     dtype=_FLOATS,
     T=INDEX,
     Tseed=INDEX64,
-)(partial(_stateless, _gamma, Stream.seeded))
+)(partial(_stateless, _gamma, draws.seeded))
 host_op(
     "StatelessRandomGammaV3",
     "shape: shape_dtype, key: uint64, counter: uint64, alg: int32, alpha: dtype -> output: dtype",
     dtype=_FLOATS,
     shape_dtype=INDEX32,
-)(partial(_stateless, _gamma, Stream.keyed))
+)(partial(_stateless, _gamma, draws.keyed))
 host_op(
     "StatelessRandomPoisson",
     "shape: T, seed: Tseed, lam: Rtype -> output: dtype",
@@ -242,7 +224,7 @@ host_op(
     dtype=_COUNTS,
     T=INDEX,
     Tseed=INDEX64,
-)(partial(_stateless, _poisson, Stream.seeded))
+)(partial(_stateless, _poisson, draws.seeded))
 
 
 @host_op(
@@ -258,8 +240,8 @@ def stateless_binomial(
 ) -> np.ndarray:
     # The rarer of the two outcomes is counted.
     counts, rarer = np.maximum(counts, 0), np.minimum(probs, 1 - probs)
-    stream, whole = Stream.seeded(p.constant(seed)), sizes(p.constant(shape))
-    samples = _sample(_binomial, stream, whole, counts, rarer, counts * rarer)
+    whole = sizes(p.constant(shape))
+    samples = _sample(_binomial, draws.seeded(seed), whole, counts, rarer, counts * rarer)
     return np.where(probs > 0.5, counts - samples, samples)
 
 

@@ -1,91 +1,109 @@
 """Normal samples between any two bounds, by Robert's rejection samplers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tenfold import prims as p
 from tenfold.base import dtypes, errors
+from tenfold.compiler.native import native
 from tenfold.core.attributes import INDEX, INDEX64, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.core.resources import Context
-from tenfold.ops import _philox as philox
+from tenfold.ops import _draws as draws
+from tenfold.ops._draws import SEEDS, Cursor
 from tenfold.ops._gradients import Gradients, Tensor, unbroadcast
 from tenfold.ops._operands import sizes
-from tenfold.ops._philox import Stream
-from tenfold.prims.tracing import tracing
+from tenfold.ops._philox import FRACTION_BITS
 
 _PATIENCE = 1000  # rejections in a row
-
-# From blocks [rounds, 2, samples a block] to candidates, and which of them are accepted.
-Judge = Callable[[np.ndarray, float, float], tuple[np.ndarray, np.ndarray]]
+_FLOATS = one_of(dtypes.float16, dtypes.float32, dtypes.float64)
 
 
-def _plain(normals: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-    z = normals.reshape(-1, normals.shape[2])
-    return z, (low <= z) & (z <= high)
+def _uniforms(cursor: Cursor, out: Any, precision: int) -> None:
+    """A block's worth: two doubles, or four of less precision."""
+    a, b, c, d = draws.block(cursor)
+    if len(out) == 2:
+        out[0], out[1] = draws.fraction(a, b), draws.fraction(c, d)
+    else:
+        out[0], out[1] = draws.fraction(0, a, precision), draws.fraction(0, b, precision)
+        out[2], out[3] = draws.fraction(0, c, precision), draws.fraction(0, d, precision)
 
 
-def _flat(uniforms: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-    z = uniforms[:, 0] * (high - low) + low
-    return z, uniforms[:, 1] <= np.exp((max(low, 0) ** 2 - z * z) / 2)
+def _propose(cursor: Cursor, work: Any, precision: int, low: float, high: float) -> int:
+    """Puts some candidates in the first row of `work`, with NaN for those that are rejected."""
+    z, tests = work[0], work[1]
+    is_plain = low <= 0 <= high and max(-low, high) > 1.3
+    _uniforms(cursor, z, 23 if is_plain else precision)
+    if is_plain:
+        for i in range(0, len(z), 2):
+            z[i], z[i + 1] = draws.normals(z[i], z[i + 1])
+        for i in range(len(z)):
+            z[i] = z[i] if low <= z[i] <= high else math.nan
+        return len(z)
+    root = np.sqrt(low * low + 4) if low < 1e100 else low
+    if high - low < 2 * math.exp(0.5 + low * (low - root) / 4) / (low + root):
+        _uniforms(cursor, tests, precision)
+        for i in range(len(z)):
+            x, peak = z[i] * (high - low) + low, max(low, 0)
+            z[i] = x if tests[i] <= math.exp((peak * peak - x * x) / 2) else math.nan
+        return len(z)
+    rate = (low + root) / 2
+    for i in range(len(z) // 2):
+        x = low - draws.log(z[2 * i]) / rate
+        is_kept = x < high and z[2 * i + 1] <= math.exp(-(rate - x) * (rate - x) / 2)
+        z[i] = x if is_kept else math.nan
+    return len(z) // 2
 
 
-def _tail(uniforms: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-    blocks, rate = uniforms.reshape(-1, uniforms.shape[2]), (low + math.hypot(low, 2)) / 2
-    z = low - np.log(blocks[:, ::2]) / rate
-    return z, (blocks[:, 1::2] <= np.exp(-((rate - z) ** 2) / 2)) & (z < high)
+@native
+def _fill(samples: Any, parameters: Any, cursor: Cursor, work: Any, precision: int) -> int:
+    """Returns how many rows it has filled."""
+    for row in range(len(samples)):
+        given, out = parameters[row], samples[row]
+        mean, spread, low, high = given[0], given[1], given[2], given[3]
+        if not (spread > 0 and low < high and (low > -math.inf or high < math.inf)):
+            return row
+        if low == -math.inf or high < mean:
+            low, high, spread = high, low, -spread
+        low, high = (low - mean) / spread, (high - mean) / spread
+        filled = rejected = 0
+        while filled < len(out):
+            for i in range(_propose(cursor, work, precision, low, high)):
+                z, rejected = work[0, i], rejected + 1
+                if z == z and filled < len(out):
+                    out[filled], filled, rejected = z * spread + mean, filled + 1, 0
+            if rejected > _PATIENCE:
+                return row
+    return len(samples)
 
 
-def _method(low: float, high: float) -> tuple[Any, Judge]:
-    if low <= 0 <= high and max(-low, high) > 1.3:
-        return philox.normal, _plain
-    root = math.hypot(low, 2)
-    widest = 2 * math.exp(0.5 + low * (low - root) / 4) / (low + root)
-    return philox.uniform, _flat if high - low < widest else _tail
-
-
-def _standard(
-    stream: Stream, count: int, dtype: np.dtype, low: float, high: float
-) -> tuple[Stream, np.ndarray]:
-    """Samples, and the stream after the last block that they needed."""
-    distribution, judge = _method(low, high)
-    width, rounds = 2 if dtype.itemsize == 8 else 4, count
-    while rounds <= count * _PATIENCE:
-        draws = philox.fill(distribution, stream, (rounds, 2, width), dtype).array
-        candidates, accepted = judge(draws, low, high)
-        if len(places := np.argwhere(accepted)[:count]) == count:
-            used = (int(places[-1, 0]) + 1) * 2 * rounds // len(accepted)
-            return stream.skipped(used), candidates[accepted][:count]
-        rounds *= 4
-    raise errors.InternalError.of(f"hardly any sample is {low} to {high} deviations from the mean")
-
-
-def _row(stream: Stream, out: np.ndarray, mean: Any, spread: Any, low: Any, high: Any) -> Stream:
-    if not (spread > 0 and low < high and (np.isfinite(low) or np.isfinite(high))):
-        raise ValueError(
-            f"the deviation {spread} must be positive, and [{low}, {high}] a range with an end"
-        )
-    if low == -np.inf or high < mean:
-        low, high, spread = high, low, -spread
-    bounds = [float((bound - mean) / spread) for bound in (low, high)]
-    stream, samples = _standard(stream, len(out), out.dtype, *bounds)
-    out[:] = samples * spread + mean
-    return stream
+def _sample(cursor: Cursor, given: Sequence[np.ndarray], shape: p.Shape) -> np.ndarray:
+    """A row for each distribution."""
+    parameters, dtype = draws.rows_of(given, shape), given[0].dtype
+    samples = np.empty((len(parameters), math.prod(shape) // max(len(parameters), 1)))
+    work, precision = np.empty((2, 2 if dtype.itemsize == 8 else 4)), FRACTION_BITS[dtype.name]
+    done = _fill(samples, parameters, cursor, work, precision, steps=5 * samples.size)
+    if done == len(samples) or not samples.size:
+        return samples
+    mean, spread, low, high = parameters[done]
+    if spread > 0 and low < high and (np.isfinite(low) or np.isfinite(high)):
+        raise errors.InternalError.of(f"hardly any sample around {mean} is in [{low}, {high}]")
+    raise ValueError(
+        f"the deviation {spread} must be positive, and [{low}, {high}] a range with an end"
+    )
 
 
 @host_op(
     "ParameterizedTruncatedNormal",
     "shape: T, means: dtype, stdevs: dtype, minvals: dtype, maxvals: dtype -> output: dtype",
-    seed=0,
-    seed2=0,
-    dtype=one_of(dtypes.float16, dtypes.float32, dtypes.float64),
+    dtype=_FLOATS,
     T=INDEX,
-    stateful=True,
+    **SEEDS,
 )
 def parameterized(
     shape: np.ndarray, *parameters: np.ndarray, seed: int, seed2: int, context: Context
@@ -94,17 +112,13 @@ def parameterized(
     wanted = sizes(p.constant(shape))
     if not wanted or any(x.shape not in [(), (1,), wanted[:1]] for x in parameters):
         raise ValueError(f"each parameter must have one value, or one a row of {list(wanted)}")
-    out = np.empty(wanted, parameters[0].dtype)
-    if not out.size:
-        return out
-    columns = np.broadcast_arrays(*map(np.ravel, parameters))
-    rows = out.reshape(len(columns[0]), -1)
-    batches, length = rows.shape if any(x.ndim for x in parameters) else (-(-out.size // 100), 100)
-    stream = philox.reserve(context, seed, seed2, batches * _PATIENCE * (length + 3) // 2)
-    with tracing(None):
-        for row in zip(rows, *columns, strict=True):
-            stream = _row(stream, *row)
-    return out
+    if not (size := math.prod(wanted)):
+        return np.empty(wanted)
+    rows = max(x.size for x in parameters)
+    has_rows = any(x.ndim for x in parameters)
+    batches, length = (rows, size // rows) if has_rows else (-(-size // 100), 100)
+    cursor = draws.reserve(context, seed, seed2, batches * _PATIENCE * (length + 3) // 2)
+    return _sample(cursor, [x.ravel() for x in parameters], (size // rows, rows)).reshape(wanted)
 
 
 @host_op(
@@ -113,21 +127,11 @@ def parameterized(
     "-> output: dtype",
     S=INDEX,
     Tseed=INDEX64,
-    dtype=one_of(dtypes.float16, dtypes.float32, dtypes.float64),
+    dtype=_FLOATS,
 )
 def stateless(shape: np.ndarray, seed: np.ndarray, *parameters: np.ndarray) -> np.ndarray:
-    wanted, columns = sizes(p.constant(shape)), np.broadcast_arrays(*parameters)
-    if wanted[len(wanted) - columns[0].ndim :] != columns[0].shape:
-        raise ValueError(f"the shape {list(wanted)} must end with {list(columns[0].shape)}")
-    out = np.empty(wanted, parameters[0].dtype)
-    if out.size:
-        with tracing(None):
-            stream = Stream.seeded(p.constant(seed))
-            for row in zip(
-                out.reshape(-1, columns[0].size).T, *map(np.ravel, columns), strict=True
-            ):
-                stream = _row(stream, *row)
-    return out
+    wanted = sizes(p.constant(shape))
+    return _sample(draws.seeded(seed), parameters, wanted).T.reshape(wanted)
 
 
 @gradient("StatelessParameterizedTruncatedNormal")

@@ -59,7 +59,7 @@ _OPERATORS: dict[type, tuple[str, str]] = {  # for integers, and for floats
     ast.GtE: ("icmp sge", "fcmp oge"),
 }
 _EXACT: dict[Any, str] = {np.floor: "floor", np.ceil: "ceil", np.rint: "rint", np.sqrt: "sqrt"}
-_IN_LIBM = math.exp, math.log, math.log1p, math.sin, math.cos, math.pow, math.lgamma
+_IN_LIBM = math.exp, math.log, math.log1p, math.sin, math.cos, math.pow, math.sqrt, math.lgamma
 _FLOATS = "float", "double"
 _LONG = 1 << 14  # elements, from which other threads may run meanwhile
 
@@ -117,12 +117,14 @@ class Translator:
             return b.call("PyLong_AsLongLong", "i64", item)
         if kind is float:
             return b.call("PyFloat_AsDouble", "double", item)
+        if callable(kind):
+            return kind
         (dtype, rank), shape = kind, b.load(b.offset(item, _FIRST + 16), "ptr")
         size, *inner = (b.load(b.offset(shape, axis, "i64"), "i64") for axis in range(rank))
         return Vector(b.load(b.offset(item, _FIRST), "ptr"), size, dtype, tuple(inner))
 
     def entry_point(self, function: Callable[..., Any], kinds: Sequence[Any]) -> str:
-        """A module with `run`, a CPython function. A kind is int, float, or a dtype and a rank."""
+        """A module with the CPython function `run`. An array's kind is its dtype and its rank."""
         b, arguments = self.b, list(map(self._argument, range(len(kinds)), kinds))
         arrays = [x for x in arguments if isinstance(x, Vector)]
         is_long, thread = literal(0, "i1"), b.alloca("ptr")
@@ -153,7 +155,8 @@ class Translator:
         self._unless(self.b.compare(comparison, x, y), "failed")
 
     def _truth(self, node: ast.expr) -> Reg:
-        return self.b.compare("icmp ne", self._number(self.value(node)), 0)
+        x = self._number(self.value(node))
+        return self.b.compare("fcmp une" if x.element in _FLOATS else "icmp ne", x, 0)
 
     def _inlined(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
         frame = _Frame(vars(builtins) | function.__globals__, {}, [], self.b.fresh("returned"))
