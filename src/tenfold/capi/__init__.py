@@ -14,6 +14,8 @@ the list of what is unimplemented all follow from those declarations.
     header.deleter("void TF_DeleteThing(TF_Thing* thing)")
     header.unimplemented("void TF_Tune(TF_Thing*, TF_Status*); int TF_Rank(TF_Thing*);")
 
+`header.family` declares prototypes that differ only in parts.
+
 The body names the C parameters that it wants, and its annotations say how they arrive:
 
 | C | annotation | the body gets |
@@ -31,7 +33,7 @@ lasts as long as the first handle among the parameters. See `calls.WRITERS` for 
 
 **Errors** are exceptions. A `TF_Status*` that the body does not name is set to OK or to the error,
 and the result is then zero, or `failed=`. With no status the error is logged. To call C with a
-status, write `with checked() as status: callback(status)`.
+status, write `status.call(callback, *arguments)`.
 
 **Handles** are numbers that `handles.objects` maps to objects, also in structs, arrays and the
 parameters of callbacks. `own` makes one and `release` ends it; `consumes="name"` ends a parameter's

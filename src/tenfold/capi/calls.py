@@ -9,6 +9,7 @@ from typing import Any
 
 from tenfold.base import dtypes, errors
 from tenfold.capi import handles, native
+from tenfold.capi.buffers import contents
 from tenfold.capi.declarations import Function, all_functions, is_handle
 from tenfold.capi.handles import Handle, objects
 from tenfold.capi.status import Status, as_error
@@ -17,6 +18,7 @@ from tenfold.capi.status import Status, as_error
 READERS: dict[str, Callable[[Any], Any]] = {
     "str": native.read_text,
     "bool": bool,
+    "bytes": contents,
     "DType": dtypes.from_enum,
 }
 WRITERS: dict[str, Callable[[Any], Any]] = {"DType": lambda dtype: dtype.as_datatype_enum}

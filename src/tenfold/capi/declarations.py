@@ -105,6 +105,14 @@ class Header:
 
         return declare
 
+    def family(self, template: str) -> Callable[..., Any]:
+        """Declares prototypes that differ only in what fills the braces, which may be nothing."""
+
+        def declare(*parts: str, **options: Any) -> Any:
+            return self(re.sub(r", (?=[,)])", "", template.format(*parts)), **options)
+
+        return declare
+
     def deleter(self, prototype: str) -> None:
         """A function that does nothing but end its handle."""
         function = Function(prototype, lambda: None)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from tenfold.base import errors
 from tenfold.capi.handles import Handle, objects, release
-from tenfold.capi.native import encoded, ffi
+from tenfold.capi.native import Pointer, encoded, ffi
 
 _CODES: list[tuple[type[BaseException] | tuple[type[BaseException], ...], int]] = [
     (NotImplementedError, errors.UNIMPLEMENTED),
@@ -69,3 +70,9 @@ def checked() -> Iterator[Handle]:
         release(status.handle)
     if (error := status.error()) is not None:
         raise error
+
+
+def call(function: Pointer, *arguments: Any) -> Any:
+    """Calls a C function whose last parameter is a status."""
+    with checked() as status:
+        return function(*arguments, status)

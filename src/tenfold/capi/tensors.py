@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.base import dtypes
+from tenfold.base import dtypes, tensor_protos
 from tenfold.base.dtypes import DType
 from tenfold.base.forking import renewed
 from tenfold.capi.native import Pointer, ffi, lib, read_bytes, refuse
@@ -89,6 +89,10 @@ class CTensor:
     def empty(cls, dtype: DType, shape: Sequence[int], size: int | None = None) -> CTensor:
         size = bytes_needed(dtype, shape) if size is None else size
         return cls.over(Memory.zeroed(size, dtype is dtypes.string), dtype, shape)
+
+    @classmethod
+    def of_proto(cls, proto: Any) -> CTensor:
+        return cls(tensor_protos.to_array(proto), dtypes.from_enum(proto.dtype))
 
     def place(self, memory: Memory, dtype: DType, shape: Sequence[int]) -> None:
         """Makes this a tensor in `memory`."""

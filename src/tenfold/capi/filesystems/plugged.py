@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from tenfold.base import errors
 from tenfold.capi.filesystems.options import given_option, taken_options
 from tenfold.capi.native import Pointer, encoded, ffi, read_items, read_text
-from tenfold.capi.status import checked
+from tenfold.capi.status import call, checked
 from tenfold.storage.filesystems import FileSystem, Mode, Option, Stat, streams, uris
 from tenfold.storage.filesystems.interface import ABSENT
 from tenfold.storage.filesystems.staging import staging
@@ -31,8 +31,7 @@ def _call(table: Pointer, slot: str, subject: str, *arguments: Any) -> Any:
     if not (function := getattr(table, slot)):
         raise errors.UnimplementedError.of(f"{subject}: its file system's plugin has no {slot}")
     try:
-        with checked() as status:
-            return function(*arguments, status)
+        return call(function, *arguments)
     except errors.OpError as error:
         if subject not in error.message:
             error.message = f"{subject}: {error.message}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from tenfold.base import protos
 from tenfold.base.shapes import TensorShape
@@ -37,10 +36,7 @@ def register(builder: OpBuilder) -> None:
     libraries.define(builder.register)
 
 
-def _setter(name: str, parameters: str) -> Any:
-    return header(
-        f"void TF_OpDefinitionBuilder{name}(TF_OpDefinitionBuilder* builder, {parameters})"
-    )
+_setter = header.family("void TF_OpDefinitionBuilder{}(TF_OpDefinitionBuilder* builder, {})")
 
 
 def _declare_adder(kind: str) -> None:
@@ -102,12 +98,10 @@ def size_of(box: SizeBox) -> int | None:
     return box.size
 
 
-def _method(result: str, name: str, parameters: str = "", **options: Any) -> Any:
-    listed = ", ".join(filter(None, ["TF_ShapeInferenceContext* context", parameters]))
-    return header(f"{result} TF_ShapeInferenceContext{name}({listed})", **options)
+_method = header.family("{} TF_ShapeInferenceContext{}(TF_ShapeInferenceContext* context, {})")
 
 
-@_method("int64_t", "NumInputs")
+@_method("int64_t", "NumInputs", "")
 def input_count(context: ShapeContext) -> int:
     return len(context.inputs)
 
@@ -128,7 +122,7 @@ def set_unknown(context: ShapeContext) -> None:
     context.outputs = [TensorShape(None)] * len(context.outputs)
 
 
-@_method("TF_ShapeHandle*", "Scalar")
+@_method("TF_ShapeHandle*", "Scalar", "")
 def scalar() -> ShapeBox:
     return ShapeBox(TensorShape(()))
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from tenfold.base import errors
 from tenfold.base.dtypes import DType
+from tenfold.capi import status
 from tenfold.capi.native import Pointer, ffi, lib, read_text
 from tenfold.capi.plugins import tables
 from tenfold.capi.plugins.kernels import HOST, PLATFORMS, Instance, Node, Site, stays_on_host
-from tenfold.capi.status import checked
 from tenfold.capi.tensors import CTensor, Memory, bytes_needed
 from tenfold.core.tensor import EagerTensor
 from tenfold.runtime.contexts.custom import CustomDevice, OpCall
@@ -32,11 +32,6 @@ _EXECUTOR_FUNCTIONS = """
 _UNIFIED_FUNCTIONS = "unified_memory_allocate unified_memory_deallocate"
 _COPIES = ("_EagerConst", "Identity")
 _MAX_INSTANCES = 4096
-
-
-def _call(function: Pointer, *arguments: Any) -> None:
-    with checked() as status:
-        function(*arguments, status)
 
 
 class DeviceMemory(Memory):
@@ -65,9 +60,9 @@ class Card(Site):
         self.type, self.ordinal, self.executor = read_text(platform.type), ordinal, executor
         self.device = tables.new_table("SP_Device")
         params = tables.new_table("SE_CreateDeviceParams", ordinal=ordinal, device=self.device)
-        _call(functions.create_device, platform, params)
+        status.call(functions.create_device, platform, params)
         tables.check(self.device)
-        _call(executor.create_stream, self.device, stream := ffi.new("SP_Stream*"))
+        status.call(executor.create_stream, self.device, stream := ffi.new("SP_Stream*"))
         self._stream = stream[0]
 
     def __str__(self) -> str:
@@ -79,11 +74,11 @@ class Card(Site):
     def wait(self) -> None:
         executor, device = self.executor, self.device
         if executor.block_host_until_done:
-            return _call(executor.block_host_until_done, device, self._stream)
-        _call(executor.create_event, device, event := ffi.new("SP_Event*"))
+            return status.call(executor.block_host_until_done, device, self._stream)
+        status.call(executor.create_event, device, event := ffi.new("SP_Event*"))
         try:
-            _call(executor.record_event, device, self._stream, event[0])
-            _call(executor.block_host_for_event, device, event[0])
+            status.call(executor.record_event, device, self._stream, event[0])
+            status.call(executor.block_host_for_event, device, event[0])
             state = executor.get_event_status(device, event[0])
         finally:
             executor.destroy_event(device, event[0])
@@ -113,12 +108,12 @@ class Card(Site):
             where = self.device, self._stream
             with self._staging(size) as staged:
                 if on_host:
-                    _call(self.executor.memcpy_dtoh, *where, staged, source.base, size)
+                    status.call(self.executor.memcpy_dtoh, *where, staged, source.base, size)
                     self.wait()
                     ffi.memmove(target.pointer, staged, size)
                 else:
                     ffi.memmove(staged, source.pointer, size)
-                    _call(self.executor.memcpy_htod, *where, target.base, staged, size)
+                    status.call(self.executor.memcpy_htod, *where, target.base, staged, size)
                     self.wait()
         return copy
 
@@ -180,11 +175,11 @@ class PluggedDevice(CustomDevice):
 def _executor(platform: Pointer, functions: Pointer) -> Pointer:
     device_functions = tables.new_table("SP_DeviceFns")
     params = tables.new_table("SE_CreateDeviceFnsParams", device_fns=device_functions)
-    _call(functions.create_device_fns, platform, params)
+    status.call(functions.create_device_fns, platform, params)
     tables.check(device_functions)
     executor = tables.new_table("SP_StreamExecutor")
     params = tables.new_table("SE_CreateStreamExecutorParams", stream_executor=executor)
-    _call(functions.create_stream_executor, platform, params)
+    status.call(functions.create_stream_executor, platform, params)
     unified = _UNIFIED_FUNCTIONS if platform.supports_unified_memory else ""
     tables.check(executor, _EXECUTOR_FUNCTIONS + unified)
     return executor
@@ -195,7 +190,7 @@ def initialize(entry: Pointer) -> None:
     params = tables.new_params(
         "SE_PlatformRegistrationParams", platform=platform, platform_fns=functions
     )
-    _call(ffi.cast("void (*)(SE_PlatformRegistrationParams*, uintptr_t)", entry), params)
+    status.call(ffi.cast("void (*)(SE_PlatformRegistrationParams*, uintptr_t)", entry), params)
     tables.check(params, "destroy_platform destroy_platform_fns")
     tables.check(platform, "name type")
     tables.check(functions, _PLATFORM_FUNCTIONS)
@@ -205,7 +200,7 @@ def initialize(entry: Pointer) -> None:
                 f"SP_Platform's {field} {text!r} is not capitals and underscores"
             )
     executor = _executor(platform, functions)
-    _call(functions.get_device_count, platform, count := ffi.new("int*"))
+    status.call(functions.get_device_count, platform, count := ffi.new("int*"))
     cards = [Card(platform, functions, executor, ordinal) for ordinal in range(count[0])]
     register_devices(kind := read_text(platform.type), lambda: map(PluggedDevice, cards))
     PLATFORMS[kind] = list(cards)

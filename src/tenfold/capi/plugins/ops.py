@@ -13,7 +13,7 @@ from tenfold.capi.handles import borrowed
 from tenfold.capi.native import Pointer
 from tenfold.capi.plugins import op_specs
 from tenfold.capi.plugins.kernels import HOST, PLATFORMS, Instance
-from tenfold.capi.status import checked
+from tenfold.capi.status import call
 from tenfold.core.plugin_ops import PluginOp
 from tenfold.core.registry import Attrs, Op
 from tenfold.runtime.kernels import plugged_kernel
@@ -47,11 +47,11 @@ class NativeOp(PluginOp):
     def _bind(self, attrs: Attrs) -> Callable[..., Sequence[Any]]:
         context = attrs["context"]
 
-        def call(*inputs: Any) -> list[Any]:
+        def run(*inputs: Any) -> list[Any]:
             instance = context.own(lambda: self._instance(attrs, context.name))
             return [instance.site.value(output) for output in instance.run(inputs)]
 
-        return call
+        return run
 
     def _instance(self, attrs: Attrs, name: str) -> Instance:
         """With no kernel for the CPU, the operands go to a plugin's device and the results back."""
@@ -90,8 +90,8 @@ def _shape_rule(op: Op, infer: Pointer) -> Callable[..., list[TensorShape]]:
         shapes = [x.shape for item in inputs for x in (item if type(item) is list else [item])]
         context = ShapeContext(op, attrs, shapes, [TensorShape(None)] * len(op.output_types(attrs)))
         try:
-            with checked() as status, borrowed(context) as handle:
-                infer(handle, status)
+            with borrowed(context) as handle:
+                call(infer, handle)
         except errors.OpError as problem:
             raise ValueError(problem.message) from None
         return context.outputs

@@ -6,11 +6,11 @@ from functools import cache
 from typing import Any
 
 from tenfold.base import protos
+from tenfold.capi.buffers import buffer_of, contents, delete_buffer, new_buffer
 from tenfold.capi.handles import borrowed
-from tenfold.capi.headers.tf_buffer import buffer_of, contents, delete_buffer, new_buffer
 from tenfold.capi.native import Pointer, ffi, lib, read_text
 from tenfold.capi.plugins import tables
-from tenfold.capi.status import checked
+from tenfold.capi.status import call
 from tenfold.runtime.graph_items import GraphItem
 from tenfold.runtime.optimizers import register_optimizer
 
@@ -21,8 +21,7 @@ def initialize(entry: Pointer) -> None:
     params = tables.new_params(
         "TP_OptimizerRegistrationParams", optimizer_configs=configs, optimizer=optimizer
     )
-    with checked() as status:
-        ffi.cast("void (*)(TP_OptimizerRegistrationParams*, uintptr_t)", entry)(params, status)
+    call(ffi.cast("void (*)(TP_OptimizerRegistrationParams*, uintptr_t)", entry), params)
     tables.check(params, "device_type")
     tables.check(optimizer, "optimize_func")
     tables.check(configs)
@@ -38,8 +37,8 @@ def initialize(entry: Pointer) -> None:
     def optimize(graph_def: Any, item: GraphItem) -> Any:
         given, result = buffer_of(graph_def), new_buffer()
         try:
-            with checked() as status, borrowed(item) as handle:
-                optimizer.optimize_func(state(), given, handle, result, status)
+            with borrowed(item) as handle:
+                call(optimizer.optimize_func, state(), given, handle, result)
             return protos.parse(contents(result), protos.GraphDef, source="its result")
         finally:
             delete_buffer(result)

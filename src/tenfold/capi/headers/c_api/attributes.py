@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenfold.base import dtypes, tensor_protos
+from tenfold.capi.buffers import buffer_of, fill
 from tenfold.capi.handles import own
 from tenfold.capi.headers.c_api import header
 from tenfold.capi.headers.c_api.building import NUMBERS
-from tenfold.capi.headers.tf_buffer import buffer_of, fill
 from tenfold.capi.native import Pointer, encoded, ffi, item_at, refuse, write_items
 from tenfold.capi.tensors import CTensor
 from tenfold.core.editing.attributes import attr_items, attr_metadata, attr_names, attr_value
@@ -42,11 +41,9 @@ def attr_name(node: Operation, index: int, result: Pointer) -> None:
     ffi.memmove(result, name, len(name))
 
 
-def _getter(kind: str, parameters: str) -> Any:
-    return header(
-        f"void TF_OperationGetAttr{kind}(TF_Operation* node, const char* name, {parameters}, "
-        "TF_Status* status)"
-    )
+_getter = header.family(
+    "void TF_OperationGetAttr{}(TF_Operation* node, const char* name, {}, TF_Status* status)"
+)
 
 
 def _one(node: Operation, name: str, kind: str) -> Any:
@@ -137,19 +134,15 @@ def get_shape_protos(node: Operation, name: str, result: Pointer, capacity: int)
     write_items(result, capacity, map(buffer_of, _several(node, name, "shape", capacity)))
 
 
-def _tensor(proto: Any) -> CTensor:
-    return CTensor(tensor_protos.to_array(proto), dtypes.from_enum(proto.dtype))
-
-
 @_getter("Tensor", "TF_Tensor** result")
 def get_tensor(node: Operation, name: str, result: Pointer) -> None:
     result[0] = 0
-    result[0] = own(_tensor(_one(node, name, "tensor")))
+    result[0] = own(CTensor.of_proto(_one(node, name, "tensor")))
 
 
 @_getter("TensorList", "TF_Tensor** result, int capacity")
 def get_tensors(node: Operation, name: str, result: Pointer, capacity: int) -> None:
-    tensors = list(map(_tensor, _several(node, name, "tensor", capacity)))
+    tensors = list(map(CTensor.of_proto, _several(node, name, "tensor", capacity)))
     write_items(result, capacity, map(own, tensors))
 
 

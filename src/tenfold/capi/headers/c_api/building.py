@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from tenfold.base import protos, tensor_protos
+from tenfold.capi.buffers import parse
 from tenfold.capi.handles import objects
-from tenfold.capi.headers.c_api import graphs, header
-from tenfold.capi.headers.tf_buffer import parse
-from tenfold.capi.native import Pointer, read_bytes, read_items
+from tenfold.capi.headers.c_api import header
+from tenfold.capi.native import Pointer, read_bytes
+from tenfold.capi.shapes import as_shape, read_shape
 from tenfold.capi.tensors import CTensor
 from tenfold.core.editing.graph import EditableGraph
 from tenfold.core.editing.nodes import NodeBuilder
@@ -68,10 +69,7 @@ def colocate_with(node: NodeBuilder, other: Operation) -> None:
     node.colocate_with(other)
 
 
-def _setter(kind: str, parameters: str) -> Any:
-    return header(
-        f"void TF_SetAttr{kind}(TF_OperationDescription* node, const char* name, {parameters})"
-    )
+_setter = header.family("void TF_SetAttr{}(TF_OperationDescription* node, const char* name, {})")
 
 
 def _set(node: NodeBuilder, name: str, **field: Any) -> None:
@@ -114,12 +112,12 @@ def set_function_name(node: NodeBuilder, name: str, value: bytes) -> None:
 
 @_setter("Shape", "const int64_t* dims, int rank")
 def set_shape(node: NodeBuilder, name: str, dims: list[int] | None) -> None:
-    _set(node, name, shape=graphs.as_shape(dims).as_proto())
+    _set(node, name, shape=as_shape(dims).as_proto())
 
 
 def shapes_value(dims: Pointer, ranks: list[int]) -> Any:
-    sizes = [None if rank < 0 else read_items(dims[i], rank) for i, rank in enumerate(ranks)]
-    return protos.AttrValue(list={"shape": [graphs.as_shape(each).as_proto() for each in sizes]})
+    shapes = [read_shape(dims[place], rank).as_proto() for place, rank in enumerate(ranks)]
+    return protos.AttrValue(list={"shape": shapes})
 
 
 @_setter("ShapeList", "const int64_t* const* dims, const int* ranks, int count")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tenfold.api.version import VERSION
-from tenfold.base import dtypes, protos, tensor_protos
+from tenfold.base import protos
+from tenfold.capi.buffers import buffer_of, parse
 from tenfold.capi.headers.c_api import header
-from tenfold.capi.headers.tf_buffer import buffer_of, parse
 from tenfold.capi.native import Pointer, refuse
 from tenfold.capi.tensors import CTensor
 from tenfold.core import registry
@@ -37,8 +37,7 @@ def register_log_listener(listener: Pointer) -> None:
 
 @header("void TF_TensorFromProto(const TF_Buffer* data, TF_Tensor* target, TF_Status* status)")
 def tensor_from_proto(data: bytes, target: CTensor) -> None:
-    proto = parse(data, protos.TensorProto)
-    tensor = CTensor(tensor_protos.to_array(proto), dtypes.from_enum(proto.dtype))
+    tensor = CTensor.of_proto(parse(data, protos.TensorProto))
     if not tensor.dtype.is_numpy_compatible:
         raise refuse(f"a {tensor.dtype.name} tensor cannot be read from a TensorProto")
     target.place(tensor.exposed(), tensor.dtype, tensor.shape)

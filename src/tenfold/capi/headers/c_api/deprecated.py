@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tenfold.base import protos
+from tenfold.capi.buffers import parse
 from tenfold.capi.headers.c_api import header, sessions
 from tenfold.capi.headers.c_api.sessions import Options, Session
-from tenfold.capi.headers.tf_buffer import parse
 from tenfold.capi.native import Pointer, refuse
 from tenfold.capi.tensors import CTensor
 from tenfold.core.editing.graph import EditableGraph, output_of

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from tenfold.base.device_names import DeviceSpec
 from tenfold.capi.headers.c_api import header
@@ -27,9 +26,9 @@ def device_count(devices: list[DeviceSpec]) -> int:
     return len(devices)
 
 
-def _property(result: str, name: str, **options: Any) -> Any:
-    parameters = "const TF_DeviceList* devices, int index, TF_Status* status"
-    return header(f"{result} TF_DeviceList{name}({parameters})", **options)
+_property = header.family(
+    "{} TF_DeviceList{}(const TF_DeviceList* devices, int index, TF_Status* status)"
+)
 
 
 @_property("const char*", "Name")

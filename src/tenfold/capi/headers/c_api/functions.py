@@ -6,9 +6,9 @@ import copy
 from typing import Any
 
 from tenfold.base import protos
+from tenfold.capi.buffers import fill, parse
 from tenfold.capi.handles import Handle, keep, objects, own
 from tenfold.capi.headers.c_api import graphs, header
-from tenfold.capi.headers.tf_buffer import fill, parse
 from tenfold.capi.native import Pointer, ffi, read_items, read_text, refuse, write_items
 from tenfold.core.editing.functions import add_function, graph_to_function
 from tenfold.core.editing.graph import EditableGraph

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from tenfold.base import protos
-from tenfold.base.shapes import TensorShape
 from tenfold.capi import calls
+from tenfold.capi.buffers import buffer_of, fill, parse
 from tenfold.capi.handles import Handle, lend, objects, own, release
 from tenfold.capi.headers.c_api import header
-from tenfold.capi.headers.tf_buffer import buffer_of, fill, parse
 from tenfold.capi.native import Pointer, refuse, write_items
+from tenfold.capi.shapes import as_dims, as_shape
 from tenfold.capi.tensors import CTensor
 from tenfold.core.editing.graph import EditableGraph, output_of
 from tenfold.core.graph import PRODUCER, Graph
@@ -44,14 +44,6 @@ def write_outputs(pointer: Pointer, tensors: list[SymbolicTensor]) -> None:
 
 def tensor_at(output: Pointer) -> SymbolicTensor:
     return output_of(objects[output.oper], output.index)
-
-
-def as_shape(dims: list[int] | None) -> TensorShape:
-    return TensorShape(dims and [None if size == -1 else size for size in dims])
-
-
-def as_dims(shape: TensorShape) -> list[int]:
-    return [-1 if size is None else size for size in shape.as_list()]
 
 
 calls.READERS["SymbolicTensor"] = tensor_at

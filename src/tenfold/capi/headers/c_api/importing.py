@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from tenfold.base import protos
+from tenfold.capi.buffers import parse
 from tenfold.capi.handles import Handle, keep, keep_text, objects
 from tenfold.capi.headers.c_api import header
 from tenfold.capi.headers.c_api.graphs import as_output, node_handle, tensor_at, write_outputs
-from tenfold.capi.headers.tf_buffer import parse
 from tenfold.capi.native import Pointer, ffi, refuse
 from tenfold.core.edges import CONTROL
 from tenfold.core.editing.graph import EditableGraph
@@ -29,10 +29,7 @@ def new_options() -> ImportOptions:
     return ImportOptions()
 
 
-def _option(name: str, parameters: str) -> Any:
-    return header(
-        f"void TF_ImportGraphDefOptions{name}(TF_ImportGraphDefOptions* options, {parameters})"
-    )
+_option = header.family("void TF_ImportGraphDefOptions{}(TF_ImportGraphDefOptions* options, {})")
 
 
 @_option("SetPrefix", "const char* prefix")
@@ -109,11 +106,9 @@ def import_with_outputs(
     write_outputs(result, import_graph_def(graph, graph_def, options).outputs)
 
 
-def _results(name: str, parameters: str) -> Any:
-    return header(
-        f"void TF_ImportGraphDefResults{name}(TF_ImportGraphDefResults* results, int* count, "
-        f"{parameters})"
-    )
+_results = header.family(
+    "void TF_ImportGraphDefResults{}(TF_ImportGraphDefResults* results, int* count, {})"
+)
 
 
 def _give(results: Handle, count: Pointer, array: Pointer, items: list[Any]) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tenfold.base.dtypes import DType
+from tenfold.capi.buffers import fill
 from tenfold.capi.handles import objects
 from tenfold.capi.headers.c_api import header
 from tenfold.capi.headers.c_api.graphs import as_output, node_handle
-from tenfold.capi.headers.tf_buffer import fill
 from tenfold.capi.native import Pointer, item_at, write_items
 from tenfold.core.edges import CONTROL
 from tenfold.core.editing.attributes import argument_length, input_types

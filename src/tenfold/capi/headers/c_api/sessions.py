@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from tenfold.base import errors, protos
+from tenfold.capi.buffers import contents, fill, parse
 from tenfold.capi.handles import Handle, objects, own, release
 from tenfold.capi.headers.c_api import header
 from tenfold.capi.headers.c_api.graphs import tensor_at
-from tenfold.capi.headers.tf_buffer import contents, fill, parse
 from tenfold.capi.native import Pointer, allocated_copy, ffi, lib, read_items, read_text, refuse
 from tenfold.capi.tensors import CTensor
 from tenfold.core.editing.graph import EditableGraph

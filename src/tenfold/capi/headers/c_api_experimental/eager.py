@@ -7,12 +7,12 @@ import numpy as np
 from tenfold.base import errors, protos
 from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape
+from tenfold.capi.buffers import buffer_of, parse
 from tenfold.capi.handles import objects
-from tenfold.capi.headers.c_api.graphs import as_dims, as_shape
 from tenfold.capi.headers.c_api_experimental import header, shapes
 from tenfold.capi.headers.eager.c_api.ops import COp
-from tenfold.capi.headers.tf_buffer import buffer_of, parse
 from tenfold.capi.native import Pointer, encoded, read_items, refuse
+from tenfold.capi.shapes import as_dims, read_shape
 from tenfold.capi.status import Status
 from tenfold.core.inference.facts import Facts
 from tenfold.core.inference.standalone import infer_shapes
@@ -62,11 +62,6 @@ def check_peer_health(context: Context, task: str, milliseconds: int) -> None:
     collectives(context).check_peer_health(task, milliseconds / 1000)
 
 
-def _shapes(given: Pointer) -> list[TensorShape]:
-    items = read_items(given.items, given.num_items) if given else []
-    return [as_shape(None if x.num_dims < 0 else read_items(x.dims, x.num_dims)) for x in items]
-
-
 @header("""void TFE_InferShapes(TFE_Op* op, TF_ShapeAndTypeList* given, TF_Tensor** values,
     TF_ShapeAndTypeList* values_as_shapes, TF_ShapeAndTypeList** held,
     TF_ShapeAndTypeList** result, TF_ShapeAndTypeList*** result_held, TF_Status* status)""")
@@ -74,7 +69,8 @@ def infer(op: COp, given: Pointer, values: Pointer, result: Pointer) -> None:
     """As in TensorFlow, the other parameters are neither read nor written."""
     if op.op is None:
         raise errors.NotFoundError.of(f"{op.type} is a function, not an op")
-    inputs = list(map(Facts, _shapes(given)))
+    items = read_items(given.items, given.num_items) if given else []
+    inputs = [Facts(read_shape(item.dims, item.num_dims)) for item in items]
     for place, handle in enumerate(read_items(values, len(inputs)) if values else ()):
         if handle:
             inputs[place] = Facts(TensorShape(objects[handle].shape), objects[handle].snapshot())

@@ -7,10 +7,10 @@ from typing import Any
 
 from tenfold.base import errors, protos
 from tenfold.base.dtypes import DType
+from tenfold.capi.buffers import buffer_of
 from tenfold.capi.headers.c_api.deprecated import find_nodes, find_tensors
 from tenfold.capi.headers.c_api.sessions import Session
 from tenfold.capi.headers.c_api_experimental import header
-from tenfold.capi.headers.tf_buffer import buffer_of
 from tenfold.capi.native import Pointer, allocated_copy, item_at
 from tenfold.capi.tensors import CTensor
 from tenfold.core import registry

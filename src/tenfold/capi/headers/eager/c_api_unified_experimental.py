@@ -13,9 +13,9 @@ from tenfold.base import errors
 from tenfold.base.dtypes import DType
 from tenfold.capi.declarations import Header
 from tenfold.capi.handles import Handle, objects, own, release
-from tenfold.capi.headers.c_api.graphs import as_shape
 from tenfold.capi.headers.eager.c_api import contexts
 from tenfold.capi.native import Pointer, item_at, read_items, refuse
+from tenfold.capi.shapes import read_shape
 from tenfold.core.functions import Function
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.frontend.building import OpBuilder, Trace
@@ -88,8 +88,8 @@ def delete_context(context: Handle) -> None:
 @header("""TF_AbstractTensor* TF_AddFunctionParameter(TF_ExecutionContext* trace, TF_DataType type,
     TF_Shape shape, TF_Status* status)""")
 def add_parameter(trace: Any, type: DType, shape: Pointer) -> Tensor:
-    dims = None if shape.num_dims < 0 else read_items(shape.dim_sizes, shape.num_dims)
-    return _require(trace, Trace, "a tracing context").add_parameter(type, as_shape(dims))
+    found = read_shape(shape.dim_sizes, shape.num_dims)
+    return _require(trace, Trace, "a tracing context").add_parameter(type, found)
 
 
 @header("""TF_AbstractFunction* TF_FinalizeFunction(TF_ExecutionContext* trace,

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tenfold.base import errors, protos, tensor_protos
+from tenfold.capi.buffers import fill, parse
 from tenfold.capi.declarations import Header
 from tenfold.capi.headers.c_api.attributes import pack
-from tenfold.capi.headers.tf_buffer import fill, parse
 from tenfold.capi.native import Pointer, encoded, ffi, read_items, write_items
 from tenfold.capi.plugins.tables import declare_tables
 from tenfold.core.graph import Graph, Library

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tenfold.base import protos
 from tenfold.base.dtypes import DType
+from tenfold.capi.buffers import parse
 from tenfold.capi.headers.kernels import header
-from tenfold.capi.headers.tf_buffer import parse
 from tenfold.capi.native import Pointer, encoded, refuse
 from tenfold.capi.plugins.kernels import Kernel
 from tenfold.runtime.kernels import add_kernel

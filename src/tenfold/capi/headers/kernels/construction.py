@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from tenfold.capi.buffers import buffer_of
 from tenfold.capi.handles import Handle, keep_text, objects
 from tenfold.capi.headers.c_api import attributes
 from tenfold.capi.headers.kernels import header
-from tenfold.capi.headers.tf_buffer import buffer_of
 from tenfold.capi.native import Pointer, encoded, write_items
 from tenfold.capi.plugins.kernels import Node, Run
 from tenfold.capi.status import Status
@@ -43,12 +41,13 @@ def node_def(node: Node) -> Pointer:
     return buffer_of(node.node_def)
 
 
-def _method(result: str, name: str, parameters: str = "") -> Any:
-    listed = ["TF_OpKernelConstruction* node, const char* name", parameters, "TF_Status* status"]
-    return header(f"{result} TF_OpKernelConstruction_{name}({', '.join(filter(None, listed))})")
+_method = header.family(
+    "{} TF_OpKernelConstruction_{}(TF_OpKernelConstruction* node, const char* name, {}, "
+    "TF_Status* status)"
+)
 
 
-@_method("bool", "HasAttr")
+@_method("bool", "HasAttr", "")
 def has_attr(node: Node, name: str) -> bool:
     return name in node.attrs
 
@@ -87,6 +86,6 @@ _method("void", "GetAttrTensor", "TF_Tensor** result")(attributes.get_tensor)
 _method("void", "GetAttrTensorList", "TF_Tensor** result, int capacity")(attributes.get_tensors)
 
 
-@_method("TF_Buffer*", "GetAttrFunction")
+@_method("TF_Buffer*", "GetAttrFunction", "")
 def get_function(node: Node, name: str) -> Pointer:
     return buffer_of(*attr_items(node.having(name), name, "func", is_list=False))

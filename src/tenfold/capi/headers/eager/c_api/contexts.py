@@ -7,9 +7,9 @@ from typing import Any
 
 from tenfold.base import errors, protos
 from tenfold.base.device_names import DeviceSpec
+from tenfold.capi.buffers import fill, parse
 from tenfold.capi.handles import Handle, own, release
 from tenfold.capi.headers.eager.c_api import drafts, header
-from tenfold.capi.headers.tf_buffer import fill, parse
 from tenfold.capi.native import Pointer
 from tenfold.runtime.contexts.context import Context, Policy
 from tenfold.runtime.contexts.plugged import every_device

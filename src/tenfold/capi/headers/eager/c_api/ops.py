@@ -9,9 +9,9 @@ from tenfold.capi import calls
 from tenfold.capi.handles import Handle, lend, objects, own, release
 from tenfold.capi.headers.c_api.attributes import ATTR_TYPES
 from tenfold.capi.headers.c_api.building import NUMBERS, shapes_value
-from tenfold.capi.headers.c_api.graphs import as_shape
 from tenfold.capi.headers.eager.c_api import header
 from tenfold.capi.native import Pointer, item_at, lib, read_bytes, refuse
+from tenfold.capi.shapes import as_shape
 from tenfold.capi.tensors import CTensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.frontend.building import OpBuilder
@@ -136,12 +136,11 @@ def attr_type_by_name(context: Context, type: str, name: str, is_list: Pointer) 
     return attr_type(COp(type, context), name, is_list)
 
 
-def _setter(kind: str, parameters: str, prefix: str = "TFE_OpSetAttr") -> Any:
-    return header(f"void {prefix}{kind}(TFE_Op* op, const char* name, {parameters})")
+_setter = header.family("void TFE_OpSetAttr{}(TFE_Op* op, const char* name, {})")
 
 
 def _declare_number_setters(kind: str, c_type: str) -> None:
-    @_setter(kind, f"{c_type} value", "tenfold_set_")
+    @header(f"void tenfold_set_{kind}(TFE_Op* op, const char* name, {c_type} value)")
     def set_one(op: COp, name: str, value: float) -> None:
         op.set_later(name, value, kind)
 

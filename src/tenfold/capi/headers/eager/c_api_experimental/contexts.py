@@ -7,11 +7,11 @@ from typing import Any
 
 from tenfold.base import errors, protos
 from tenfold.base.device_names import local
+from tenfold.capi.buffers import fill, parse
 from tenfold.capi.handles import Handle
 from tenfold.capi.headers.eager.c_api import contexts
 from tenfold.capi.headers.eager.c_api.ops import COp, op_at
 from tenfold.capi.headers.eager.c_api_experimental import header
-from tenfold.capi.headers.tf_buffer import fill, parse
 from tenfold.capi.native import Pointer, refuse
 from tenfold.runtime.contexts.context import Context
 

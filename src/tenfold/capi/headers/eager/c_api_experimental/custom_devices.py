@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from typing import Any
 
 from tenfold.base import dtypes, errors
+from tenfold.capi.buffers import contents, delete_buffer
 from tenfold.capi.handles import borrowed, objects, release
 from tenfold.capi.headers.eager.c_api.ops import COp
 from tenfold.capi.headers.eager.c_api_experimental import header
-from tenfold.capi.headers.tf_buffer import contents, delete_buffer
 from tenfold.capi.native import Pointer, encoded, ffi, read_items, read_text, refuse
 from tenfold.capi.status import checked
 from tenfold.core.tensor import EagerTensor
