@@ -17,10 +17,9 @@ from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend import partitions, ragged
-from tenfold.frontend.composite import RaggedTensor, SparseTensor, as_rows
-from tenfold.frontend.dimensions import known_value, positive_axis
-from tenfold.frontend.partitions import as_index
+from tenfold.frontend.composite import RaggedTensor, SparseTensor, as_rows, partitions
+from tenfold.frontend.composite import ragged_algorithms as ragged
+from tenfold.frontend.dimensions import as_index, known_value, positive_axis, require
 
 Function = Callable[..., Any]
 
@@ -287,7 +286,7 @@ def _gather(
     places = tf.cast(indices if batch_dims else indices[None], dtype)
     column = [-1] + [1] * (len(places.shape) - 1)
     inside = (places >= 0) & (places < tf.reshape(rows.row_lengths(), column))
-    partitions.require(getattr(inside, "flat_values", inside), "an index lies outside its row")
+    require(getattr(inside, "flat_values", inside), "an index lies outside its row")
     return _gather(function, rows.values, places + tf.reshape(rows.row_starts(), column))
 
 
@@ -311,7 +310,7 @@ def _gather_nd(
         inside = (indices[..., level] >= 0) & (
             indices[..., level] < tf.gather(params.row_lengths(), places)
         )
-        partitions.require(inside, "an index lies outside its row")
+        require(inside, "an index lies outside its row")
         params, places = params.values, tf.gather(params.row_starts(), places) + indices[..., level]
     return _gather(tf.gather, params, places)
 
@@ -357,9 +356,7 @@ def _squeeze(function: Function, input: Any, axis: Any = None, name: str | None 
     axes = sorted(positive_axis(int(each), input.shape.rank) for each in np.ravel(axis))
 
     def rows(x: RaggedTensor, axis: int) -> Any:
-        partitions.require(
-            tf.equal(x.row_lengths(axis), 1), "only an axis of size 1 can be squeezed"
-        )
+        require(tf.equal(x.row_lengths(axis), 1), "only an axis of size 1 can be squeezed")
         return x.values
 
     return reduce(lambda x, each: _along_axis(function, x, each, rows), reversed(axes), input)

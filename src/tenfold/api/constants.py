@@ -7,13 +7,12 @@ import numpy as np
 
 from tenfold.base.dtypes import as_dtype
 from tenfold.base.shapes import TensorShape
-from tenfold.core.defaults import defaults
+from tenfold.core.defaults import SCOPE, defaults, eagerly
 from tenfold.core.dispatch import constant_in, in_graph
 from tenfold.core.graph import SymbolicTensor, graph_being_built
 from tenfold.core.literals import common_array, leaf_types
 from tenfold.core.tensor import EagerTensor, Tensor, TensorLike, has_tensors, to_tensor
 from tenfold.runtime import eager
-from tenfold.runtime.devices import SCOPE
 
 
 def _placed(tensor: Any, name: str | None) -> Any:
@@ -56,7 +55,7 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Cons
         kinds = leaf_types(value) if is_traced else ()
         if any(hasattr(kind, "_should_act_as_resource_variable") for kind in kinds):
             raise NotImplementedError("In a traced function, a variable's value is no constant")
-        with defaults.using("graph", None), defaults.using("recorders", ()):
+        with eagerly():
             tensor = to_tensor(value, wanted)
     if shape is not None:
         array, sizes = np.asarray(tensor), TensorShape(np.atleast_1d(shape).tolist()).as_list()

@@ -8,7 +8,7 @@ __getattr__, __dir__ = lazy(
         "core.attributes": "FLOATS INTEGERS NUMBERS one_of",
         "core.file_policy": "Connects Reads Writes",
         "core.plugin_ops": "register_op",
-        "frontend.building": """
+        "frontend.op_builder": """
             OpBuilder Trace attrs_proto debug_string device_dimensions summarize
         """,
         "prims": "prims:",

@@ -11,10 +11,9 @@ from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend import partitions, ragged
-from tenfold.frontend.composite import RaggedTensor, SparseTensor, as_rows
-from tenfold.frontend.dimensions import positive_axis
-from tenfold.frontend.partitions import as_index
+from tenfold.frontend.composite import RaggedTensor, SparseTensor, as_rows, partitions
+from tenfold.frontend.composite import ragged_algorithms as ragged
+from tenfold.frontend.dimensions import as_index, largest, positive_axis, require
 
 
 def _is_list(item: Any) -> bool:
@@ -89,7 +88,7 @@ def map_flat_values(op: Any, *args: Any, **kwargs: Any) -> Any:
             raise ValueError("the ragged arguments must have the same ragged_rank")
         for a, b in zip(found[0].nested_row_splits, other.nested_row_splits, strict=True):
             same = ops.Equal(a, as_index(b, a.dtype), incompatible_shape_error=False)
-            partitions.require(same, "the ragged arguments must have the same rows")
+            require(same, "the ragged arguments must have the same rows")
     args, kwargs = tf.nest.map_structure(
         lambda x: x.flat_values if isinstance(x, RaggedTensor) else x, (args, kwargs)
     )
@@ -108,9 +107,7 @@ def boolean_mask(data: Any, mask: Any, name: str | None = None) -> Any:
         return ragged.take(data, ops.Where(mask)[:, 0])
     dtype = ragged.splits_dtype(data, mask)
     data, mask = ragged.as_ragged(data, dtype), ragged.as_ragged(mask, dtype)
-    partitions.require(
-        ops.Equal(data.row_splits, mask.row_splits), "the mask must have the rows of the data"
-    )
+    require(ops.Equal(data.row_splits, mask.row_splits), "the mask must have the rows of the data")
     values, splits = boolean_mask(data.values, mask.values), mask.row_splits
     if mask.shape.rank == 2:
         splits = tf.gather(partitions.splits_from_lengths(tf.cast(mask.values, dtype)), splits)
@@ -124,7 +121,7 @@ def _concat(values: list[Any], axis: int) -> Any:
     rows = [ragged.as_ragged(x, dtype) for x in values]
     if axis > 1:
         for other in rows[1:]:
-            partitions.require(
+            require(
                 ops.Equal(rows[0].row_splits, other.row_splits),
                 "the tensors must have the same rows",
             )
@@ -134,9 +131,7 @@ def _concat(values: list[Any], axis: int) -> Any:
     if axis == 0:
         return joined
     count = rows[0].nrows()
-    partitions.require(
-        tf.equal([x.nrows() for x in rows], count), "the tensors must have as many rows"
-    )
+    require(tf.equal([x.nrows() for x in rows], count), "the tensors must have as many rows")
     order = tf.reshape(tf.transpose(tf.reshape(tf.range(count * len(rows)), [len(rows), -1])), [-1])
     mixed = ragged.take(joined, order)
     return RaggedTensor(mixed.values, mixed.row_splits[:: len(rows)])
@@ -188,7 +183,7 @@ def segment_ids_to_row_splits(
 ) -> Any:
     """The row splits for sorted row numbers."""
     rowids = partitions.as_partition(segment_ids)
-    count = partitions.largest(rowids + 1) if num_segments is None else num_segments
+    count = largest(rowids + 1) if num_segments is None else num_segments
     return as_index(partitions.splits_from_rowids(rowids, count), out_type or rowids.dtype)
 
 

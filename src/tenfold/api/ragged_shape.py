@@ -9,8 +9,8 @@ from tenfold.api._wrappers import COMPOSITES
 from tenfold.api.extension_types import ExtensionType
 from tenfold.api.structured import RowPartition
 from tenfold.frontend.composite import RaggedTensor
+from tenfold.frontend.composite.ragged_algorithms import apply_flat
 from tenfold.frontend.dimensions import positive_axis
-from tenfold.frontend.ragged import apply_flat
 
 
 class DynamicRaggedShape(ExtensionType):

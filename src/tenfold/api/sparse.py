@@ -9,16 +9,8 @@ from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend import partitions
-from tenfold.frontend.composite import RaggedTensor, SparseTensor
-from tenfold.frontend.dimensions import size_of
-from tenfold.frontend.partitions import as_index
-
-
-def _parts(x: Any) -> tuple[Any, Any, Any]:
-    if not isinstance(x, SparseTensor):
-        raise TypeError(f"the input must be a SparseTensor, not {type(x).__name__}")
-    return x.indices, x.values, x.dense_shape
+from tenfold.frontend.composite import RaggedTensor, SparseTensor, sparse_parts
+from tenfold.frontend.dimensions import as_index, largest, require, size_of
 
 
 def _zero(dtype: DType) -> Any:
@@ -36,7 +28,7 @@ def to_dense(
     sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
 ) -> Any:
     """A dense tensor, with `default_value` where there is no element."""
-    indices, values, shape = _parts(sp_input)
+    indices, values, shape = sparse_parts(sp_input)
     default = _zero(values.dtype) if default_value is None else default_value
     return ops.SparseToDense(
         indices, shape, values, default, validate_indices=validate_indices, name=name
@@ -45,7 +37,7 @@ def to_dense(
 
 def to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Any:
     """For each row, which of `vocab_size` ids are among its values."""
-    indices, ids, shape = _parts(sp_input)
+    indices, ids, shape = sparse_parts(sp_input)
     indices = tf.concat([indices[:, :-1], tf.cast(ids, dtypes.int64)[:, None]], 1)
     marks = SparseTensor(
         indices, tf.ones_like(ids, dtypes.bool), tf.concat([shape[:-1], [vocab_size]], 0)
@@ -67,13 +59,13 @@ def eye(
 
 def reorder(sp_input: Any, name: str | None = None) -> Any:
     """The same elements in row-major order."""
-    indices, values = ops.SparseReorder(*_parts(sp_input), name=name)
+    indices, values = ops.SparseReorder(*sparse_parts(sp_input), name=name)
     return SparseTensor(indices, values, sp_input.dense_shape)
 
 
 def reshape(sp_input: Any, shape: Any, name: str | None = None) -> Any:
     """The same elements in another shape, of which one size may be -1."""
-    indices, values, old = _parts(sp_input)
+    indices, values, old = sparse_parts(sp_input)
     if isinstance(shape, list | tuple):
         shape = tf.stack([as_index(size, dtypes.int64) for size in shape])
     indices, new = ops.SparseReshape(indices, old, as_index(shape, dtypes.int64), name=name)
@@ -82,24 +74,24 @@ def reshape(sp_input: Any, shape: Any, name: str | None = None) -> Any:
 
 def reset_shape(sp_input: Any, new_shape: Any = None) -> Any:
     """The same elements in a larger shape, or by default in the smallest that holds them."""
-    indices, values, shape = _parts(sp_input)
+    indices, values, shape = sparse_parts(sp_input)
     if new_shape is None:
-        return SparseTensor(indices, values, partitions.largest(indices + 1))
+        return SparseTensor(indices, values, largest(indices + 1))
     new_shape = as_index(new_shape, dtypes.int64)
-    partitions.require(new_shape >= shape, "new_shape must be at least the shape of the tensor")
+    require(new_shape >= shape, "new_shape must be at least the shape of the tensor")
     return SparseTensor(indices, values, new_shape)
 
 
 def transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> Any:
     """Permutes the axes, by default reversing them."""
-    indices, values, shape = _parts(sp_input)
+    indices, values, shape = sparse_parts(sp_input)
     perm = tf.range(size_of(shape, 0))[::-1] if perm is None else perm
     return reorder(SparseTensor(tf.gather(indices, perm, axis=1), values, tf.gather(shape, perm)))
 
 
 def expand_dims(sp_input: Any, axis: Any = None, name: str | None = None) -> Any:
     """Adds an axis of size 1, by default at the end."""
-    indices, values, shape = _parts(sp_input)
+    indices, values, shape = sparse_parts(sp_input)
     axis = (-1 if axis is None else axis) % (size_of(shape, 0) + 1)
     indices = tf.concat([indices[:, :axis], tf.zeros_like(indices[:, :1]), indices[:, axis:]], 1)
     return SparseTensor(indices, values, tf.concat([shape[:axis], [1], shape[axis:]], 0))
@@ -109,7 +101,7 @@ def concat(
     axis: Any, sp_inputs: Any, expand_nonconcat_dims: bool = False, name: str | None = None
 ) -> Any:
     """Joins sparse tensors along `axis`."""
-    indices, values, shapes = map(list, zip(*map(_parts, sp_inputs), strict=True))
+    indices, values, shapes = map(list, zip(*map(sparse_parts, sp_inputs), strict=True))
     if expand_nonconcat_dims:
         rank, widest = size_of(shapes[0], 0), tf.reduce_max(tf.stack(shapes), 0)
         shapes = [tf.where(tf.equal(tf.range(rank), axis % rank), own, widest) for own in shapes]
@@ -120,18 +112,18 @@ def split(
     sp_input: Any = None, num_split: Any = None, axis: Any = None, name: str | None = None
 ) -> Any:
     """Cuts a sparse tensor into `num_split` along `axis`."""
-    parts = ops.SparseSplit(axis, *_parts(sp_input), num_split=num_split, name=name)
+    parts = ops.SparseSplit(axis, *sparse_parts(sp_input), num_split=num_split, name=name)
     return list(map(SparseTensor, *parts))
 
 
 def slice(sp_input: Any, start: Any, size: Any, name: str | None = None) -> Any:
     """The block of `size` that begins at `start`."""
-    return SparseTensor(*ops.SparseSlice(*_parts(sp_input), start, size, name=name))
+    return SparseTensor(*ops.SparseSlice(*sparse_parts(sp_input), start, size, name=name))
 
 
 def retain(sp_input: Any, to_retain: Any) -> Any:
     """The elements for which `to_retain` is true."""
-    indices, values, shape = _parts(sp_input)
+    indices, values, shape = sparse_parts(sp_input)
     wanted = to_tensor(to_retain)
     wanted.shape.assert_is_compatible_with(values.shape)
     kept = ops.Where(wanted)[:, 0]
@@ -146,7 +138,9 @@ def mask(a: Any, mask_indices: Any, name: str | None = None) -> Any:
 
 def fill_empty_rows(sp_input: Any, default_value: Any, name: str | None = None) -> Any:
     """Puts `default_value` at the start of each empty row, and says which those were."""
-    indices, values, empty, _ = ops.SparseFillEmptyRows(*_parts(sp_input), default_value, name=name)
+    indices, values, empty, _ = ops.SparseFillEmptyRows(
+        *sparse_parts(sp_input), default_value, name=name
+    )
     return SparseTensor(indices, values, sp_input.dense_shape), empty
 
 
@@ -156,7 +150,7 @@ def map_values(op: Any, *args: Any, **kwargs: Any) -> Any:
     if not found:
         raise ValueError("map_values needs a SparseTensor among its arguments")
     for other in found[1:]:
-        partitions.require(
+        require(
             tf.equal(found[0].indices, other.indices),
             "the sparse arguments must have the same indices",
         )
@@ -171,26 +165,26 @@ def add(a: Any, b: Any, threshold: Any = 0) -> Any:
     if not isinstance(a, SparseTensor):
         a, b = b, a
     if not isinstance(b, SparseTensor):
-        return ops.SparseTensorDenseAdd(*_parts(a), b)
+        return ops.SparseTensorDenseAdd(*sparse_parts(a), b)
     return SparseTensor(
-        *ops.SparseAdd(*_parts(a), *_parts(b), to_tensor(threshold, a.dtype.real_dtype))
+        *ops.SparseAdd(*sparse_parts(a), *sparse_parts(b), to_tensor(threshold, a.dtype.real_dtype))
     )
 
 
 def maximum(sp_a: Any, sp_b: Any, name: str | None = None) -> Any:
     """The larger of each pair of elements."""
-    indices, values = ops.SparseSparseMaximum(*_parts(sp_a), *_parts(sp_b), name=name)
+    indices, values = ops.SparseSparseMaximum(*sparse_parts(sp_a), *sparse_parts(sp_b), name=name)
     return SparseTensor(indices, values, sp_a.dense_shape)
 
 
 def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> Any:
     """The smaller of each pair of elements."""
-    indices, values = ops.SparseSparseMinimum(*_parts(sp_a), *_parts(sp_b), name=name)
+    indices, values = ops.SparseSparseMinimum(*sparse_parts(sp_a), *sparse_parts(sp_b), name=name)
     return SparseTensor(indices, values, sp_a.dense_shape)
 
 
 def _reduce(op: str, x: Any, axis: Any, keepdims: Any, output_is_sparse: bool, name: Any) -> Any:
-    parts = _parts(x)
+    parts = sparse_parts(x)
     axis = tf.range(size_of(x.dense_shape, 0)) if axis is None else axis
     result = getattr(ops, op + "Sparse" * output_is_sparse)(
         *parts, axis, keep_dims=bool(keepdims), name=name
@@ -222,7 +216,7 @@ def reduce_max(
 
 def softmax(sp_input: Any, name: str | None = None) -> Any:
     """The softmax of the elements that are present, along the last axis."""
-    return sp_input.with_values(ops.SparseSoftmax(*_parts(sp_input), name=name))
+    return sp_input.with_values(ops.SparseSoftmax(*sparse_parts(sp_input), name=name))
 
 
 def sparse_dense_matmul(
@@ -232,7 +226,7 @@ def sparse_dense_matmul(
     if isinstance(b, SparseTensor) and not isinstance(sp_a, SparseTensor):
         return tf.linalg.adjoint(sparse_dense_matmul(b, sp_a, not adjoint_b, not adjoint_a))
     return ops.SparseTensorDenseMatMul(
-        *_parts(sp_a), b, adjoint_a=adjoint_a, adjoint_b=adjoint_b, name=name
+        *sparse_parts(sp_a), b, adjoint_a=adjoint_a, adjoint_b=adjoint_b, name=name
     )
 
 
@@ -279,7 +273,7 @@ def bincount(
         dense = to_tensor(values)
         values = from_dense(tf.ones_like(dense)).with_values(tf.reshape(dense, [-1]))
     ids = tf.cast(values.values, dtypes.int64)
-    partitions.require(ids >= 0, "the values must not be negative")
+    require(ids >= 0, "the values must not be negative")
     weights = (
         tf.ones_like(values.values)
         if weights is None
@@ -287,7 +281,7 @@ def bincount(
             weights.values if isinstance(weights, SparseTensor | RaggedTensor) else weights, [-1]
         )
     )
-    width = partitions.largest(ids + 1)
+    width = largest(ids + 1)
     width = width if minlength is None else tf.maximum(width, as_index(minlength, dtypes.int64))
     width = width if maxlength is None else tf.minimum(width, as_index(maxlength, dtypes.int64))
     outer = -1 if axis == -1 else 0

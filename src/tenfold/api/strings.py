@@ -12,8 +12,8 @@ from tenfold.api._wrappers import elementwise, mapped, overloadable, plain
 from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend import partitions, ragged
-from tenfold.frontend.composite import RaggedTensor, as_rows
+from tenfold.frontend.composite import RaggedTensor, as_rows, partitions
+from tenfold.frontend.composite import ragged_algorithms as ragged
 from tenfold.frontend.dimensions import size_of, sizes_of
 
 as_string = mapped(

@@ -7,9 +7,9 @@ from typing import Any
 
 import tenfold as tf
 from tenfold.api.extension_types import ExtensionType
-from tenfold.frontend import partitions
-from tenfold.frontend.composite import RaggedTensor, count_rows
-from tenfold.frontend.ragged import as_ragged, merge_axes
+from tenfold.frontend.composite import RaggedTensor, count_rows, partitions
+from tenfold.frontend.composite.ragged_algorithms import as_ragged, merge_axes
+from tenfold.frontend.dimensions import require
 
 Path = str | Sequence[str]
 
@@ -117,7 +117,7 @@ class StructuredTensor(ExtensionType):
             for pair in zip(
                 *(getattr(x, "nested_row_splits", ()) for x in (layout, other)), strict=True
             ):
-                partitions.require(tf.equal(*pair), "the fields differ in their rows")
+                require(tf.equal(*pair), "the fields differ in their rows")
         return cls(fields, layout)
 
     @classmethod

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from tenfold.core.tensor import Tensor
-from tenfold.frontend.concrete import ConcreteFunction, GraphCallable, PolymorphicFunction
+from tenfold.frontend.concrete import ConcreteFunction, PolymorphicFunction
 from tenfold.frontend.function import TraceType
+from tenfold.frontend.routes import GraphCallable
 
 experimental = SimpleNamespace(
     Callable=GraphCallable,

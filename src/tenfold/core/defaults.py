@@ -48,6 +48,13 @@ class _Scope(threading.local):
 SCOPE = _Scope()
 
 
+@contextmanager
+def eagerly() -> Iterator[None]:
+    """Within this, ops run at once and no tape sees them."""
+    with defaults.using("graph", None), defaults.using("recorders", ()):
+        yield
+
+
 def run_in_session(item: Any, feed_dict: Any, session: Any) -> Any:
     """Runs a tensor or an operation in `session`, or else in the default one."""
     if (session := session or defaults.session) is None:

@@ -12,14 +12,14 @@ from tenfold.base import dtypes, errors
 from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape
 from tenfold.core.calling import ops
-from tenfold.core.defaults import defaults
+from tenfold.core.defaults import defaults, eagerly
 from tenfold.core.dispatch import dispatch
 from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import Op
 from tenfold.core.tensor import EagerTensor, to_tensor
 from tenfold.frontend import nest
-from tenfold.frontend.specs import TensorSpec, TypeSpec
-from tenfold.frontend.tracing import compose, decompose
+from tenfold.frontend.autodiff.tape import GradientTape
+from tenfold.frontend.specs import TensorSpec, TypeSpec, compose, decompose
 
 # From dense eager tensors to dense eager tensors.
 Flat = Callable[[list[Any]], list[Any]]
@@ -35,7 +35,7 @@ _ERRORS: dict[Any, Any] = {
 class _Callback(Op):
     def __init__(self, type: str, flat: Flat) -> None:
         def run(arrays: list[Any], *, Tin: Sequence[DType]) -> list[Any]:
-            with defaults.using("graph", None), defaults.using("recorders", ()):
+            with eagerly():
                 return [x._value for x in reporting(flat, list(map(EagerTensor, arrays, Tin)))]
 
         signature = "input: *Tin -> output: *Tout"
@@ -82,8 +82,7 @@ def _as_decorator(operation: Callable[..., Any], Tout: Any, **options: Any) -> C
         @functools.wraps(func)
         def call(*args: Any, **kwargs: Any) -> Any:
             def unpacked(*leaves: Any) -> Any:
-                remaining = iter(leaves)
-                given = nest.map_leaves(lambda _: next(remaining), (args, kwargs))
+                given = nest.with_leaves((args, kwargs), leaves)
                 return func(*given[0], **given[1])
 
             return operation(unpacked, nest.flatten((args, kwargs)), Tout, **options)
@@ -152,8 +151,6 @@ not_differentiable("PyFunc")
 @gradient("EagerPyFunc")
 def _py_function_gradient(call: Call, *upstream: Any) -> Any:
     """Runs the function again under a tape."""
-    from tenfold.frontend.autodiff.tape import GradientTape
-
     assert isinstance(call.op, _Callback)
     forward, count = call.op.flat, len(call.inputs)
     places = [n for n, x in enumerate(call.inputs) if x.dtype.is_floating or x.dtype.is_complex]

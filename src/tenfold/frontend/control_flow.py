@@ -14,15 +14,8 @@ from tenfold.core.graph import Function, graph_being_built
 from tenfold.core.tensor import Tensor, to_tensor
 from tenfold.frontend import nest
 from tenfold.frontend.binding import show
-from tenfold.frontend.specs import TypeSpec, describe
-from tenfold.frontend.tracing import (
-    FuncGraph,
-    apply_functional,
-    compose,
-    decompose,
-    placeholders,
-    shared_captures,
-)
+from tenfold.frontend.specs import TypeSpec, components, compose, decompose, describe
+from tenfold.frontend.tracing import FuncGraph, apply_functional, placeholders, shared_captures
 
 Thunk = Callable[[], Any]
 
@@ -51,8 +44,7 @@ def _kind(type: str, functions: Sequence[Function]) -> str:
 
 
 def _shapes(specs: Any) -> list[TensorShape]:
-    leaves = [leaf for leaf in nest.flatten(specs) if leaf is not None]
-    return [part.shape for leaf in leaves for part in leaf.components()]
+    return [part.shape for part in components(specs)]
 
 
 def _shaped(outputs: Sequence[Any], shapes: Sequence[TensorShape]) -> Sequence[Any]:
@@ -103,6 +95,11 @@ class Branches:
 def _map_pairs(function: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
     others = iter(nest.flatten(second))
     return nest.map_leaves(lambda leaf: function(leaf, next(others)), first)
+
+
+def _arranged_as(model: Any, values: Any) -> Any:
+    """The leaves of one nest, in the lists, tuples and dicts of another."""
+    return nest.with_leaves(model, nest.flatten(values))
 
 
 def scalar_condition(value: Any) -> Any:
@@ -193,12 +190,10 @@ def _invariant(spec: Any, given: Any) -> Any:
 def _invariants(specs: Any, given: Any) -> Any:
     """`given` follows the nest of `specs`, and has a shape, a spec or None for each."""
     if isinstance(specs, Mapping) and given is not None:
-        return _map_pairs(
-            lambda _, x: x, specs, {k: _invariants(specs[k], given[k]) for k in specs}
-        )
+        return _arranged_as(specs, {k: _invariants(specs[k], given[k]) for k in specs})
     if isinstance(specs, list | tuple) and given is not None:
         items = [_invariants(*pair) for pair in zip(specs, given, strict=True)]
-        return _map_pairs(lambda _, x: x, specs, items)
+        return _arranged_as(specs, items)
     return _invariant(specs, given)
 
 
@@ -315,7 +310,7 @@ def while_loop(
     if not back_prop:
         specs, tensors = decompose(state)
         state = compose(specs, map(ops.StopGradient, tensors))
-    return _map_pairs(lambda _, result: result, loop_vars, state)
+    return _arranged_as(loop_vars, state)
 
 
 def no_op(name: str | None = None) -> Any:

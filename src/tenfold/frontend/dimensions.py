@@ -1,4 +1,4 @@
-"""Sizes of tensors: integers where they are known, so that graphs stay small, else tensors."""
+"""Sizes and indices: integers where they are known, so that graphs stay small, else tensors."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tenfold import runtime  # noqa: F401  (it declares the ops)
-from tenfold.base import dtypes
+from tenfold.base import dtypes, errors
 from tenfold.base.dtypes import DType
 from tenfold.core.calling import ops
 from tenfold.core.tensor import EagerTensor, to_tensor
@@ -45,3 +45,32 @@ def positive_axis(axis: Any, rank: int | None) -> int:
     if not -rank <= axis < rank:
         raise ValueError(f"axis {axis} is out of range for a tensor of rank {rank}")
     return axis % rank
+
+
+def require(condition: Any, message: str) -> None:
+    """Fails now if it can, and otherwise when the graph runs."""
+    if type(condition := to_tensor(condition)) is not EagerTensor:
+        ops.Assert(ops.All(ops.Reshape(condition, [-1]), 0), [message])
+    elif not np.asarray(condition).all():
+        raise errors.InvalidArgumentError.of(message)
+
+
+def as_index(value: Any, dtype: DType) -> Any:
+    tensor = to_tensor(value, hint=dtype)
+    return tensor if tensor.dtype is dtype else ops.Cast(tensor, DstT=dtype)
+
+
+def count_to(limit: Any, dtype: DType) -> Any:
+    return ops.Range(to_tensor(0, dtype), as_index(limit, dtype), to_tensor(1, dtype))
+
+
+def largest(sizes: Any) -> Any:
+    """The largest of some sizes, or 0 if there are none."""
+    return ops.Maximum(ops.Max(sizes, 0), 0)
+
+
+def length(value: Any) -> Any:
+    """The number of rows: an int if it is known, and otherwise a tensor."""
+    if value.shape.rank == 0:
+        raise ValueError("A scalar has no length, and cannot be iterated over")
+    return size_of(value, 0)

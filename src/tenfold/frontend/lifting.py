@@ -3,7 +3,7 @@
 from typing import Any
 
 from tenfold.base import dtypes
-from tenfold.core.defaults import defaults
+from tenfold.core.defaults import eagerly
 from tenfold.core.dispatch import apply
 from tenfold.core.file_policy import passing_nothing
 from tenfold.core.operation import Operation, SymbolicTensor
@@ -35,17 +35,15 @@ def _run(operation: Operation, inputs: list[EagerTensor]) -> list[EagerTensor]:
 
 
 @passing_nothing()  # each node gets its inputs as arguments, though they come from the graph
-def evaluated(tensor: Any) -> EagerTensor:
+def evaluated(tensor: SymbolicTensor) -> EagerTensor:
     """The tensor's value, from running eagerly the ops that it depends on."""
-    if not isinstance(tensor, SymbolicTensor):
-        return tensor
     done: dict[Operation, list[EagerTensor]] = {}
 
     def value(source: Any) -> EagerTensor:
         return done[source.op][source.value_index] if isinstance(source, SymbolicTensor) else source
 
     stack = [tensor.op]
-    with defaults.using("graph", None), defaults.using("recorders", ()):
+    with eagerly():
         while stack:
             sources = _sources(operation := stack[-1])
             waiting = [x.op for x in sources if isinstance(x, SymbolicTensor) and x.op not in done]

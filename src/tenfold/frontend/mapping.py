@@ -13,20 +13,23 @@ from tenfold.core.graph import graph_being_built
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend import nest
 from tenfold.frontend.autograph import converted
-from tenfold.frontend.autograph.builtins import length
 from tenfold.frontend.composite import RaggedTensor, SparseTensor
+from tenfold.frontend.composite.partitions import lengths_from_splits, splits_from_rowids
 from tenfold.frontend.control_flow import while_loop
-from tenfold.frontend.partitions import as_index, splits_from_rowids
+from tenfold.frontend.dimensions import as_index, length
+from tenfold.frontend.function import function
 from tenfold.frontend.specs import (
     RaggedTensorSpec,
     SparseTensorSpec,
     TensorSpec,
     TypeSpec,
+    compose,
     composite_spec,
+    decompose,
     type_spec_from_value,
 )
 from tenfold.frontend.tensor_array import TensorArray
-from tenfold.frontend.tracing import compose, decompose, trace
+from tenfold.frontend.tracing import trace
 
 
 class _Rows:
@@ -45,12 +48,12 @@ class _Rows:
         self.count = known.pop() if known else counts[0]
 
     def __getitem__(self, index: Any) -> Any:
-        return _packed(self.elems, [read(index) for read in self._readers])
+        return nest.with_leaves(self.elems, [read(index) for read in self._readers])
 
 
 def _reader(x: Any) -> tuple[Any, Callable[[Any], Any]]:
     """How many rows there are, and a function from an index to its row."""
-    if _is_ragged(x):
+    if isinstance(x, RaggedTensor):
         return length(x.row_splits) - 1, x.__getitem__
     if isinstance(x, SparseTensor):
         indices, values = ops.SparseReorder(x.indices, x.values, x.dense_shape)
@@ -65,10 +68,6 @@ def _reader(x: Any) -> tuple[Any, Callable[[Any], Any]]:
         return length(x), lambda index: ops.GatherV2(x, index, 0)
     parts = _Rows(spec.batched_parts(x))
     return parts.count, lambda index: spec.from_batched_parts(parts[index])
-
-
-def _is_ragged(value: Any) -> bool:
-    return isinstance(value, RaggedTensor)
 
 
 def _arrays(spec: Any, count: Any, infer_shape: bool) -> list[TensorArray]:
@@ -90,11 +89,11 @@ def _parts(spec: Any, value: Any, index: Any) -> list[Any]:
         places = ops.PadV2(indices, [[0, 0], [1, 0]], as_index(index, dtypes.int64))
         return [places, values, shape]
     if not isinstance(spec, RaggedTensorSpec):
-        if _is_ragged(value):
+        if isinstance(value, RaggedTensor):
             raise ValueError("For a ragged result, fn_output_signature needs a RaggedTensorSpec")
         return [value]
     values, *nested_splits = spec.split(value, True)
-    lengths = [splits[1:] - splits[:-1] for splits in nested_splits]
+    lengths = list(map(lengths_from_splits, nested_splits))
     rows = ops.Shape(lengths[0] if lengths else values, out_type=spec.row_splits_dtype)[:1]
     return [values, rows, *lengths]
 
@@ -122,11 +121,6 @@ def _leaves_like(structure: Any, value: Any, what: str) -> list[Any]:
     return [x for pair in zip(expected, items, strict=True) for x in _leaves_like(*pair, what)]
 
 
-def _packed(structure: Any, leaves: Any) -> Any:
-    remaining = iter(leaves)
-    return nest.map_leaves(lambda _: next(remaining), structure)
-
-
 def _is_made_of_parts(spec: Any) -> bool:
     plain = TensorSpec | RaggedTensorSpec | SparseTensorSpec
     return isinstance(spec, TypeSpec) and not isinstance(spec, plain)
@@ -137,7 +131,7 @@ def _row_spec(x: Any) -> TypeSpec:
         return SparseTensorSpec(x.shape[1:], x.dtype)
     if _is_made_of_parts(spec := type_spec_from_value(x)):
         return spec.from_batched_parts(list(map(_row_spec, spec.batched_parts(x))))
-    if _is_ragged(x):
+    if isinstance(x, RaggedTensor):
         return RaggedTensorSpec(x.shape[1:], x.dtype, x.ragged_rank - 1, x.row_splits.dtype)
     return TensorSpec(None, x.dtype)
 
@@ -228,7 +222,7 @@ def _accumulate(
 
     state = start, first, written(arrays, 0, first) if start else arrays
     _, total, arrays = while_loop(lambda index, *_: index < rows.count, step, state, **options)
-    return _packed(first, [array.stack() for array in arrays]) if keep_all else total
+    return nest.with_leaves(first, [array.stack() for array in arrays]) if keep_all else total
 
 
 def scan(
@@ -277,8 +271,6 @@ def vectorized_map(
 ) -> Any:
     """Like `map_fn`, for results of any type. A tensor of one row gives it to every call."""
     if graph_being_built() is None:
-        from tenfold.frontend.function import function
-
         return function(lambda elems: vectorized_map(fn, elems))(nest.map_leaves(to_tensor, elems))
     elems, fn = nest.map_leaves(to_tensor, elems), converted(fn)
     counts = [length(x) for x in nest.flatten(elems)]

@@ -10,7 +10,11 @@ from tenfold.frontend import nest
 from tenfold.frontend.binding import Arguments
 from tenfold.frontend.composite import RaggedTensor, SparseTensor
 from tenfold.frontend.concrete import ConcreteFunction
-from tenfold.frontend.specs import RaggedTensorSpec, SparseTensorSpec, TensorSpec, TypeSpec
+from tenfold.frontend.specs import (
+    TensorSpec,
+    TypeSpec,
+    composite_spec,
+)
 from tenfold.runtime.driver import Runner
 
 
@@ -18,11 +22,8 @@ def spec_of(element: Any) -> TypeSpec | None:
     """The spec of a dense, sparse or ragged tensor. An operation has none."""
     if isinstance(element, Operation):
         return None
-    if isinstance(element, SparseTensor):
-        return SparseTensorSpec(element.shape, element.dtype)
-    if isinstance(element, RaggedTensor):
-        splits = element.row_splits.dtype
-        return RaggedTensorSpec(element.shape, element.dtype, element.ragged_rank, splits)
+    if (spec := composite_spec(element)) is not None:
+        return spec
     return TensorSpec(element.declared_shape, element.dtype.base_dtype, element.op.name)
 
 

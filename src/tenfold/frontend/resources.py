@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.base import dtypes
+from tenfold.core.calling import ops
 from tenfold.core.tensor import EagerTensor
 from tenfold.frontend.tracking import CHECKPOINT, SAVED_MODEL, AutoTrackable, Trackable
 
@@ -76,8 +77,6 @@ class TableContents(TrackableResource):
     _saveable_name = "table"
 
     def _serialize_to_tensors(self) -> Mapping[str, Any]:
-        from tenfold.core.calling import ops
-
         table = (handle := self.resource_handle)._value
         keys, values = ops.LookupTableExportV2(
             handle, Tkeys=table.key_dtype, Tvalues=table.value_dtype
@@ -85,7 +84,5 @@ class TableContents(TrackableResource):
         return {"-keys": keys, "-values": values}
 
     def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> Any:
-        from tenfold.core.calling import ops
-
         contents = restored_tensors["-keys"], restored_tensors["-values"]
         return ops.LookupTableImportV2(self.resource_handle, *contents)

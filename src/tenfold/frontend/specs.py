@@ -12,8 +12,10 @@ from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape
 from tenfold.core.gradients import IndexedSlices
+from tenfold.core.operation import Operation
 from tenfold.core.tensor import EagerTensor, Tensor, to_tensor
-from tenfold.frontend.composite import RaggedTensor, SparseTensor
+from tenfold.frontend import nest
+from tenfold.frontend.composite import RaggedTensor, SparseTensor, sparse_parts
 from tenfold.frontend.variable import Variable
 
 
@@ -251,7 +253,7 @@ class SparseTensorSpec(TypeSpec):
 
     def split(self, value: Any, convert: bool) -> list[Any]:
         self._require(value, SparseTensor)
-        return [value.indices, value.values, value.dense_shape]
+        return list(sparse_parts(value))
 
     def join(self, tensors: Iterator[Any]) -> Any:
         sparse = SparseTensor(next(tensors), next(tensors), next(tensors))
@@ -306,3 +308,39 @@ class RaggedTensorSpec(TypeSpec):
             uniform = None if length is None else to_tensor(length, level.dtype)
             values = RaggedTensor(values, level, uniform)
         return values
+
+
+def components(structure: Any) -> list[TensorSpec]:
+    """The spec of each dense tensor in a nest of specs."""
+    specs = [leaf for leaf in nest.flatten(structure) if isinstance(leaf, TypeSpec)]
+    return [component for spec in specs for component in spec.components()]
+
+
+def decompose(structure: Any) -> tuple[Any, list[Any]]:
+    """A nest of specs for a nest of results, and their dense tensors. Operations become None."""
+    tensors: list[Any] = []
+
+    def take(leaf: Any) -> TypeSpec | None:
+        if leaf is None or isinstance(leaf, Operation):
+            return None
+        if (spec := composite_spec(leaf)) is not None:
+            tensors.extend(spec.split(leaf, False))
+            return spec
+        try:
+            tensors.append(to_tensor(leaf))
+        except (TypeError, ValueError):
+            raise TypeError(
+                "A traced function must return tensors, values that convert to tensors, or None, "
+                f"but this one returned a {type(leaf).__name__}: {leaf!r:.80}"
+            ) from None
+        return TensorSpec.from_tensor(tensors[-1])
+
+    return nest.map_leaves(take, structure), tensors
+
+
+def compose(specs: Any, tensors: Any) -> Any:
+    """The inverse of `decompose`."""
+    remaining = iter(tensors)
+    return nest.map_leaves(
+        lambda leaf: leaf.join(remaining) if isinstance(leaf, TypeSpec) else leaf, specs
+    )

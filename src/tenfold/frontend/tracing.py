@@ -24,10 +24,9 @@ from tenfold.core.inference import inherit
 from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.registry import Op
 from tenfold.core.resources import VariableCell
-from tenfold.core.tensor import to_tensor
 from tenfold.frontend import nest
 from tenfold.frontend.bound import captured
-from tenfold.frontend.specs import TensorSpec, TypeSpec, composite_spec
+from tenfold.frontend.specs import TensorSpec, TypeSpec, decompose
 
 # Stateful ops that change nothing. They wait for earlier effects, and run only if they are needed.
 _READS = re.compile("ReadVariableOp|ResourceGather.*|VariableShape|LookupTable(Find|Size).*")
@@ -244,36 +243,6 @@ def placeholders(graph: FuncGraph, specs: Any, name: str = "") -> Any:
         return leaf.join(iter([graph.argument(part, name) for part in leaf.components()]))
 
     return nest.map_leaves(stand_in, specs)
-
-
-def decompose(structure: Any) -> tuple[Any, list[Any]]:
-    """A nest of specs for a nest of results, and their dense tensors. Operations become None."""
-    tensors: list[Any] = []
-
-    def take(leaf: Any) -> TypeSpec | None:
-        if leaf is None or isinstance(leaf, Operation):
-            return None
-        if (spec := composite_spec(leaf)) is not None:
-            tensors.extend(spec.split(leaf, False))
-            return spec
-        try:
-            tensors.append(to_tensor(leaf))
-        except (TypeError, ValueError):
-            raise TypeError(
-                "A traced function must return tensors, values that convert to tensors, or None, "
-                f"but this one returned a {type(leaf).__name__}: {leaf!r:.80}"
-            ) from None
-        return TensorSpec.from_tensor(tensors[-1])
-
-    return nest.map_leaves(take, structure), tensors
-
-
-def compose(specs: Any, tensors: Any) -> Any:
-    """The inverse of `decompose`."""
-    remaining = iter(tensors)
-    return nest.map_leaves(
-        lambda leaf: leaf.join(remaining) if isinstance(leaf, TypeSpec) else leaf, specs
-    )
 
 
 def trace(

@@ -16,16 +16,13 @@ from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape
 from tenfold.core.calling import ops
-from tenfold.core.defaults import Defaults, defaults, run_in_session
+from tenfold.core.defaults import SCOPE, Defaults, defaults, eagerly, run_in_session
 from tenfold.core.indexing import index, is_mask, strided
 from tenfold.core.operators import give_operators
 from tenfold.core.resources import VariableCell
 from tenfold.core.tensor import AsNumber, EagerTensor, Reference, TensorLike, device_of, to_tensor
-from tenfold.frontend.bound import captured
-from tenfold.frontend.lifting import evaluated
 from tenfold.frontend.tracking import VARIABLE_VALUE, Trackable
 from tenfold.runtime import eager
-from tenfold.runtime.devices import SCOPE
 
 Creator = Callable[..., Any]
 
@@ -58,18 +55,12 @@ _creators = _Creators()
 @contextmanager
 def variable_creator_scope(variable_creator: Creator) -> Iterator[None]:
     """Within this, `tf.Variable(...)` calls `variable_creator(next_creator, **arguments)`."""
-    before = _creators.stack
-    _creators.stack = (*before, variable_creator)
-    try:
+    with _creators.using("stack", (*_creators.stack, variable_creator)):
         yield
-    finally:
-        _creators.stack = before
 
 
-def _refuse_while_tracing() -> None:
-    """A variable's value, once read, would stay in the function whatever is assigned later."""
-    if defaults.graph is not None and defaults.graph.building_function:
-        raise NotImplementedError("numpy() is only available when eager execution is enabled.")
+def _is_tracing() -> bool:
+    return defaults.graph is not None and defaults.graph.building_function
 
 
 def _in_graph(**arguments: Any) -> Any:
@@ -155,17 +146,20 @@ class Variable(TensorLike, AsNumber, Trackable, metaclass=_VariableType):
         if initial_value is None:
             raise ValueError("A variable needs an `initial_value`.")
         graph = defaults.graph
-        if graph is not None and not hasattr(graph, "capture"):
+        if graph is not None and not graph.building_function:
             raise NotImplementedError("A subclass of tf.Variable cannot be made in a tf.Graph")
         self._configure(constraint, synchronization, aggregation)
         if trainable is None:
             trainable = self._synchronization is not VariableSynchronization.ON_READ
 
-        with defaults.using("graph", None), defaults.using("recorders", ()):
+        with eagerly():
             if callable(initial_value):
                 initial_value = initial_value()
         wanted = None if dtype is None else dtypes.as_dtype(dtype)
-        tensor = evaluated(to_tensor(initial_value, wanted))
+        if type(tensor := to_tensor(initial_value, wanted)) is not EagerTensor:
+            from tenfold.frontend.lifting import evaluated
+
+            tensor = evaluated(tensor)
         declared = tensor.shape
         if shape is not None:
             declared = TensorShape(shape)
@@ -273,9 +267,10 @@ class Variable(TensorLike, AsNumber, Trackable, metaclass=_VariableType):
 
     def _operand(self) -> Any:
         """The handle, as an op takes it."""
-        graph = defaults.graph
-        if graph is None or hasattr(graph, "capture"):
+        if (graph := defaults.graph) is None or graph.building_function:
             return self._handle
+        from tenfold.frontend.bound import captured
+
         return captured(graph, self._handle)
 
     def _accessed(self) -> Any:
@@ -336,25 +331,28 @@ class Variable(TensorLike, AsNumber, Trackable, metaclass=_VariableType):
         if type(self._handle) is not EagerTensor:
             raise NotImplementedError(f"{self.name} has no value until its graph is run")
         if eager.is_routed([self._handle._value]):
-            with defaults.using("graph", None), defaults.using("recorders", ()):
+            with eagerly():
                 return ops.ReadVariableOp(self._handle, dtype=self._dtype)
         return EagerTensor(self._handle._value.load(), self._dtype)
 
+    def _for_python(self) -> EagerTensor:
+        if _is_tracing():  # the value would stay in the function, whatever is assigned later
+            raise NotImplementedError("numpy() is only available when eager execution is enabled.")
+        return self._now()
+
     def numpy(self) -> Any:
         """A copy of the value."""
-        _refuse_while_tracing()
-        return self._now().numpy()
+        return self._for_python().numpy()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        _refuse_while_tracing()
-        return self._now().__array__(dtype, copy)
+        return self._for_python().__array__(dtype, copy)
 
     def _update(self, op: str, *inputs: Any, read_value: bool = True, **attrs: Any) -> Any:
         operation = getattr(ops, op)(self._operand(), *inputs, **attrs)
         graph = defaults.graph
         if not read_value:
             return operation
-        if graph is None or hasattr(graph, "capture"):
+        if graph is None or graph.building_function:
             return self
         # Outside a function, only a dependency makes a read follow a write.
         with graph.control_dependencies([operation]):
@@ -470,7 +468,7 @@ class Variable(TensorLike, AsNumber, Trackable, metaclass=_VariableType):
 
     def __repr__(self) -> str:
         text = f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}"
-        if type(self._handle) is not EagerTensor or hasattr(defaults.graph, "capture"):
+        if type(self._handle) is not EagerTensor or _is_tracing():
             return text + ">"
         is_empty = getattr(self._cell, "array", True) is None
         value = "<uninitialized>" if is_empty else self._now()._shown(True)

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from tenfold.base import dtypes
+from tenfold.core.defaults import eagerly
 from tenfold.core.graph import graph_being_built
 from tenfold.frontend import tracking
 from tenfold.frontend.variable import Variable
@@ -20,7 +21,7 @@ from tenfold.saving.checkpoints import (
     latest_checkpoint,
     write_checkpoint_state,
 )
-from tenfold.saving.object_graph import ObjectGraph, eagerly
+from tenfold.saving.object_graph import ObjectGraph
 from tenfold.saving.restoration import Restoration, Status
 from tenfold.storage.filesystems import uris
 from tenfold.storage.writer import delete_bundle, write_bundle

@@ -4,8 +4,7 @@ import os
 from typing import Any
 
 from tenfold.frontend import tracking
-from tenfold.saving.object_graph import OBJECT_GRAPH_KEY, stored_objects
-from tenfold.storage.bundle import open_checkpoint
+from tenfold.storage.bundle import OBJECT_GRAPH_KEY, open_checkpoint, stored_objects
 
 
 class CheckpointView:

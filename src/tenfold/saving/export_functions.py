@@ -16,9 +16,9 @@ from tenfold.core.calling import ops
 from tenfold.core.tape import variables_behind
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend import nest, structures, tracking
-from tenfold.frontend.concrete import ConcreteFunction, components
+from tenfold.frontend.concrete import ConcreteFunction
 from tenfold.frontend.function import function
-from tenfold.frontend.specs import TensorSpec, TypeSpec
+from tenfold.frontend.specs import TensorSpec, TypeSpec, components
 from tenfold.saving.signatures import Signatures
 from tenfold.strategies.modes import SAVING, entered
 

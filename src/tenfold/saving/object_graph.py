@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from tenfold.base import dtypes, errors, protos
+from tenfold.base import dtypes, protos
 from tenfold.base.dtypes import DType
-from tenfold.core.defaults import defaults
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend import tracking
 from tenfold.frontend.tracking import CHECKPOINT, VARIABLE_VALUE, Trackable
-from tenfold.storage.reader import CheckpointReader
-
-OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
-
-
-def eagerly() -> AbstractContextManager[Any]:
-    """State is read and restored at once, even when a graph is being built."""
-    return nullcontext() if defaults.graph is None else defaults.using("graph", None)
+from tenfold.storage.bundle import OBJECT_GRAPH_KEY
 
 
 def escaped(name: str) -> str:
@@ -36,17 +27,6 @@ def slot_of(optimizer: Any, variable: Any, name: str) -> Any:
         return optimizer.get_slot(variable, name)
     except (AttributeError, KeyError):
         return None
-
-
-def stored_objects(reader: CheckpointReader) -> Any:
-    """The nodes of the checkpoint's object graph."""
-    data = reader.read(OBJECT_GRAPH_KEY).item()
-    nodes = protos.parse(data, protos.TrackableObjectGraph, source=reader.prefix).nodes
-    links = [child.node_id for node in nodes for child in node.children]
-    links += [slot.slot_variable_node_id for node in nodes for slot in node.slot_variables]
-    if not all(0 <= number < len(nodes) for number in [0, *links]):
-        raise errors.DataLossError.of(f"{reader.prefix} is damaged: it lacks some of its objects")
-    return nodes
 
 
 class ObjectGraph:

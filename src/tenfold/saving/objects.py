@@ -11,28 +11,24 @@ import numpy as np
 
 from tenfold.base import dtypes, errors, limits
 from tenfold.base.shapes import TensorShape
-from tenfold.core.defaults import defaults
+from tenfold.core.defaults import defaults, eagerly
 from tenfold.core.file_policy import passing_nothing
 from tenfold.core.graph import Graph
 from tenfold.core.resources import Resources, VariableCell
 from tenfold.core.tensor import EagerTensor, to_tensor
 from tenfold.frontend import structures
-from tenfold.frontend.concrete import (
-    ConcreteFunction,
-    GraphCallable,
-    PolymorphicFunction,
-    components,
-)
+from tenfold.frontend.concrete import ConcreteFunction, PolymorphicFunction
 from tenfold.frontend.resources import Asset
+from tenfold.frontend.routes import GraphCallable
+from tenfold.frontend.specs import components
 from tenfold.frontend.variable import Variable
 from tenfold.runtime.driver import Runner
 from tenfold.runtime.inlining import operations_of
 from tenfold.runtime.plan import unsupported
 from tenfold.saving import loaded
 from tenfold.saving.meta_graph import MetaGraph, explaining_pointers
-from tenfold.saving.object_graph import eagerly, stored_objects
 from tenfold.saving.signatures import Signatures
-from tenfold.storage.bundle import open_checkpoint, reading_many
+from tenfold.storage.bundle import open_checkpoint, reading_many, stored_objects
 from tenfold.storage.reader import CheckpointReader
 
 

@@ -7,19 +7,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Self
 
+from tenfold.core.defaults import eagerly
 from tenfold.core.tensor import EagerTensor
 from tenfold.frontend import tracking
 from tenfold.frontend.tracking import VARIABLE_VALUE, Trackable
 from tenfold.saving.meta_graph import explaining_pointers
-from tenfold.saving.object_graph import (
-    OBJECT_GRAPH_KEY,
-    ObjectGraph,
-    eagerly,
-    slot_of,
-    state_of,
-    stored_objects,
-)
-from tenfold.storage.bundle import open_checkpoint, reading_many
+from tenfold.saving.object_graph import ObjectGraph, slot_of, state_of
+from tenfold.storage.bundle import OBJECT_GRAPH_KEY, open_checkpoint, reading_many, stored_objects
 
 
 class Status:

@@ -18,11 +18,11 @@ from tenfold.core.function_defs import LibraryWriter
 from tenfold.core.graph import PRODUCER, Function, Graph, Operation
 from tenfold.core.resources import ANONYMOUS, VariableCell
 from tenfold.core.tensor import EagerTensor, to_tensor
-from tenfold.frontend import structures, tracing
+from tenfold.frontend import structures
 from tenfold.frontend.composite import SPARSE_PARTS, SparseTensor
-from tenfold.frontend.specs import composite_spec
+from tenfold.frontend.specs import compose, composite_spec
 from tenfold.saving.meta_graph import INIT_SIGNATURE
-from tenfold.saving.object_graph import OBJECT_GRAPH_KEY
+from tenfold.storage.bundle import OBJECT_GRAPH_KEY
 
 PREDICT_METHOD_NAME = "tensorflow/serving/predict"
 _OLDEST_CONSUMER = 12
@@ -128,7 +128,7 @@ class ServingGraph:
             outputs = ops.StatefulPartitionedCall(list(inputs), f=function, Tout=types)
             for output, spec in zip(outputs, trace._output_specs, strict=False):
                 output.shape = spec.shape
-            return tracing.compose(trace.structured_outputs, outputs)
+            return compose(trace.structured_outputs, outputs)
 
     def _completing(self, build: Callable[..., Any], *arguments: Any) -> Operation:
         """The last node that `build` adds."""

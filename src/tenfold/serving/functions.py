@@ -8,7 +8,8 @@ import numpy as np
 
 from tenfold.base import dtypes
 from tenfold.core.file_policy import passing_nothing
-from tenfold.frontend.concrete import ConcreteFunction, Route
+from tenfold.frontend.concrete import ConcreteFunction
+from tenfold.frontend.routes import Route
 from tenfold.ops._pipeline.functions import Touch
 from tenfold.runtime.driver import MAX_SPECIALIZATIONS
 from tenfold.runtime.inlining import operations_of

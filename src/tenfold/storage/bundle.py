@@ -21,6 +21,7 @@ from tenfold.storage.reader import CheckpointReader, Entry, damaged, parse_entry
 from tenfold.storage.table import read_table
 
 FORMAT_VERSION = 1
+OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _CHECKSUM_SIZE = 4
 _streams: ContextVar[dict[str, tuple[BinaryIO, int]]] = ContextVar("streams")
 
@@ -188,3 +189,14 @@ class BundleReader(CheckpointReader):
         checksum = lengths_checksum(lengths, "big" if self._big_endian else "little")
         checksum = crc.extend(checksum, data[position:])
         return tensor_protos.split_strings(data, position + _CHECKSUM_SIZE, lengths), checksum
+
+
+def stored_objects(reader: CheckpointReader) -> Any:
+    """The nodes of the checkpoint's object graph."""
+    data = reader.read(OBJECT_GRAPH_KEY).item()
+    nodes = protos.parse(data, protos.TrackableObjectGraph, source=reader.prefix).nodes
+    links = [child.node_id for node in nodes for child in node.children]
+    links += [slot.slot_variable_node_id for node in nodes for slot in node.slot_variables]
+    if not all(0 <= number < len(nodes) for number in [0, *links]):
+        raise errors.DataLossError.of(f"{reader.prefix} is damaged: it lacks some of its objects")
+    return nodes

@@ -11,8 +11,7 @@ from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.tensor import EagerTensor, to_tensor
 from tenfold.frontend.composite import RaggedTensor
-from tenfold.frontend.dimensions import known_value, size_of
-from tenfold.frontend.partitions import require
+from tenfold.frontend.dimensions import known_value, require, size_of
 
 
 class ResizeMethod:

@@ -14,8 +14,7 @@ from tenfold.api.image._geometry import as_images
 from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend.dimensions import sizes_of
-from tenfold.frontend.partitions import require
+from tenfold.frontend.dimensions import require, sizes_of
 
 _IMAGE_AXES = [-3, -2, -1]
 

@@ -12,8 +12,7 @@ from tenfold.api.image._geometry import as_images
 from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend.dimensions import size_of
-from tenfold.frontend.partitions import require
+from tenfold.frontend.dimensions import require, size_of
 from tenfold.frontend.seeds import seed_attrs
 
 

@@ -9,7 +9,7 @@ from tenfold.api._wrappers import mapped, plain
 from tenfold.base import dtypes
 from tenfold.base.shapes import unknown_shape
 from tenfold.core.calling import ops
-from tenfold.frontend.composite import SparseTensor
+from tenfold.frontend.composite import SparseTensor, sparse_parts
 
 decode_base64 = mapped("DecodeBase64", "decode_base64(input)", "The bytes of web-safe base64.")
 encode_base64 = mapped("EncodeBase64", "encode_base64(input, pad=False)", "Web-safe base64.")
@@ -66,18 +66,14 @@ def decode_csv(
 
 def serialize_sparse(sp_input: Any, out_type: Any = dtypes.string, name: str | None = None) -> Any:
     """The three parts of a sparse tensor, each serialized."""
-    return ops.SerializeSparse(
-        sp_input.indices, sp_input.values, sp_input.dense_shape, out_type=out_type, name=name
-    )
+    return ops.SerializeSparse(*sparse_parts(sp_input), out_type=out_type, name=name)
 
 
 def serialize_many_sparse(
     sp_input: Any, out_type: Any = dtypes.string, name: str | None = None
 ) -> Any:
     """`serialize_sparse` for each row."""
-    return ops.SerializeManySparse(
-        sp_input.indices, sp_input.values, sp_input.dense_shape, out_type=out_type, name=name
-    )
+    return ops.SerializeManySparse(*sparse_parts(sp_input), out_type=out_type, name=name)
 
 
 def deserialize_many_sparse(

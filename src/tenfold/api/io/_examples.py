@@ -13,8 +13,7 @@ from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend import partitions
-from tenfold.frontend.composite import RaggedTensor, SparseTensor
+from tenfold.frontend.composite import RaggedTensor, SparseTensor, partitions
 
 
 class FixedLenFeature(NamedTuple):

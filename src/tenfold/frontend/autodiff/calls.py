@@ -19,7 +19,7 @@ from tenfold.core.tensor import EagerTensor
 from tenfold.frontend import tracing
 from tenfold.frontend.autodiff import residuals
 from tenfold.frontend.autodiff.replay import BackwardGraph
-from tenfold.frontend.specs import TensorSpec
+from tenfold.frontend.specs import TensorSpec, compose, decompose
 from tenfold.runtime import eager
 from tenfold.runtime.driver import Runner
 from tenfold.runtime.eager import RESOURCES
@@ -88,7 +88,7 @@ def _backward_function(
 ) -> tracing.Traced:
     graph, gradients = _differentiated(forward, given, wanted, like)
     with graph.tracing():
-        specs, outputs = tracing.decompose(gradients)
+        specs, outputs = decompose(gradients)
     graph.close(outputs)
     return tracing.Traced(graph.function(), graph, graph.external_captures, specs)
 
@@ -123,7 +123,7 @@ def call_gradient(call: Call, *raw: Any) -> list[Any]:
         backward = _backward_function(forward, given, call.wanted, _signature(arguments))
         inputs = [*arguments, *backward.captures]
         results = tracing.call(backward.function, inputs) if backward.function.outputs else []
-    return tracing.compose(backward.structured_outputs, results)
+    return compose(backward.structured_outputs, results)
 
 
 def saved_gradient(
@@ -135,7 +135,7 @@ def saved_gradient(
         # The function takes a gradient for a handle or a string too, and does not use it.
         unused = output.dtype in (dtypes.resource, dtypes.string)
         seeds.append(ops.FakeParam(dtype=param.dtype, shape=[]) if unused else filled(g, output))
-    return list(tracing.compose(gives, tracing.call(function, [*seeds, *captures])))
+    return list(compose(gives, tracing.call(function, [*seeds, *captures])))
 
 
 @gradient(" ".join(residuals.IFS + residuals.CASES), raw=True)

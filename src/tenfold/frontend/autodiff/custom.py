@@ -109,8 +109,8 @@ def _call_with_gradient(f: Callable[..., Any], args: Sequence[Any], kwargs: dict
         ]
 
     inputs = [*(x for x in tensors if x is not None), *(v.handle for v in variables)]
-    outputs = iter(_attach(rule, inputs, list(map(to_tensor, nest.flatten(result)))))
-    return nest.map_leaves(lambda _: next(outputs), result)
+    outputs = list(map(to_tensor, nest.flatten(result)))
+    return nest.with_leaves(result, _attach(rule, inputs, outputs))
 
 
 class _WithGradient:
@@ -145,15 +145,13 @@ def recompute_grad(f: Callable[..., Any]) -> Any:
 
         def gradient(*upstream: Any, variables: Sequence[Any] = ()) -> Any:
             with GradientTape() as tape:
-                inputs = nest.map_leaves(_fresh, args)
-                places = [n for n, x in enumerate(nest.flatten(inputs)) if isinstance(x, Tensor)]
-                sources = [*(nest.flatten(inputs)[n] for n in places), *variables]
+                leaves = list(map(_fresh, nest.flatten(args)))
+                sources = [*(x for x in leaves if isinstance(x, Tensor)), *variables]
                 tape.watch(sources)
-                again = f(*inputs, **kwargs)
-            found = tape.gradient(again, sources, list(upstream), "zero")
-            by_place = dict(zip(places, found, strict=False))
-            gradients = [by_place.get(n) for n in range(len(nest.flatten(args)))]
-            return (gradients, found[len(places) :]) if variables else gradients
+                again = f(*nest.with_leaves(args, leaves), **kwargs)
+            found = iter(tape.gradient(again, sources, list(upstream), "zero"))
+            gradients = [next(found) if isinstance(x, Tensor) else None for x in leaves]
+            return (gradients, list(found)) if variables else gradients
 
         return result, gradient
 

@@ -48,12 +48,16 @@ def _copy(graph: Graph, operation: Operation, known: dict[int, Any]) -> None:
         known.setdefault(id(original), tensor)
 
 
+def graph_of(function: Function) -> Graph:
+    return function.graph or [*function.inputs, *function.outputs][0].graph
+
+
 class BackwardGraph(FuncGraph):
     """The graph of a function's gradient, in which the function's own tensors can be used."""
 
     def __init__(self, forward: Function, recall: Recall) -> None:
         super().__init__(f"backward_{forward.name.removeprefix('__inference_')}")
-        self._forward: Any = forward.graph or [*forward.inputs, *forward.outputs][0].graph
+        self._forward: Any = graph_of(forward)
         self._recall = recall
         self._known: dict[int, Any] = {}
 

@@ -21,7 +21,7 @@ from tenfold.core.defaults import defaults
 from tenfold.core.functions import Function
 from tenfold.core.graph import Graph
 from tenfold.core.operation import Operation, SymbolicTensor
-from tenfold.frontend.autodiff.replay import invariant_slots, iteration_bound, origin
+from tenfold.frontend.autodiff.replay import graph_of, invariant_slots, iteration_bound, origin
 
 CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 IFS = ("If", "StatelessIf")
@@ -64,10 +64,6 @@ def _derived(function: Function, inputs: Sequence[Any], outputs: Sequence[Any]) 
     )
     derived.stateful = function.stateful
     return derived
-
-
-def _graph_of(function: Function) -> Graph:
-    return function.graph or [*function.inputs, *function.outputs][0].graph
 
 
 def _is_repeatable(operation: Operation) -> bool:
@@ -146,7 +142,7 @@ def _extend_branches(operation: Operation) -> None:
         return
     extended = []
     for branch in branches:
-        with _adding_to(_graph_of(branch)):
+        with _adding_to(graph_of(branch)):
             outputs = [
                 x if owner is branch else ops.FakeParam(dtype=x.dtype.base_dtype, shape=x.shape)
                 for owner, x in residuals
@@ -207,7 +203,7 @@ def _choose(cond: Function, body: Function, saved: Saved) -> tuple[list[Any], li
 
 
 def _params(function: Function, likes: Sequence[Any]) -> list[Any]:
-    with _adding_to(graph := _graph_of(function)):
+    with _adding_to(graph := graph_of(function)):
         return [graph.add("Placeholder", dtype=x.dtype, shape=x.shape).output(0) for x in likes]
 
 
@@ -226,7 +222,7 @@ def _extend_loop(operation: Operation) -> None:
         blanks = [ops.FakeParam(dtype=x.dtype, shape=x.shape) for x in steady]
         initial = [ops.Identity(0), *lists, *blanks]
     counter, *params = _params(body, initial)
-    with _adding_to(_graph_of(body)):
+    with _adding_to(graph_of(body)):
         outputs = [ops.AddV2(counter, 1)]
         for param, x in zip(params, each, strict=False):
             grown = ops.TensorListPushBack(param, x) if bound is None else None

@@ -228,8 +228,7 @@ class GradientTape:
             pairs = zip(pullback(seed), flat, strict=True)
             return [ops.ZerosLike(x) if g is None and zeros else g for g, x in pairs]
 
-        found = iter(jacobians.jacobian(filled, target, flat))
-        return nest.map_leaves(lambda _: next(found), sources)
+        return nest.with_leaves(sources, jacobians.jacobian(filled, target, flat))
 
     def batch_jacobian(
         self,

@@ -10,6 +10,7 @@ from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.graph import graph_being_built
 from tenfold.core.tensor import Tensor, to_tensor
+from tenfold.frontend.dimensions import length
 from tenfold.frontend.tensor_array import TensorArray
 
 
@@ -17,13 +18,6 @@ def is_staged(value: Any) -> bool:
     """Whether `value` is a tensor or a variable, and ops on it would join a graph."""
     is_tensor = isinstance(value, Tensor) or hasattr(type(value), "__tf_tensor__")
     return is_tensor and graph_being_built() is not None
-
-
-def length(value: Any) -> Any:
-    """The number of rows: an int if it is known, and otherwise a tensor."""
-    if value.shape.rank == 0:
-        raise ValueError("A scalar has no length, and cannot be iterated over")
-    return ops.Shape(value)[0] if value.shape[0] is None else value.shape[0]
 
 
 class Rows:

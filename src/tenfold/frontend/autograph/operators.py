@@ -18,12 +18,18 @@ from tenfold.core.inference import static_value
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend import nest
 from tenfold.frontend.autograph import converted
-from tenfold.frontend.autograph.builtins import Rows, is_staged, length
+from tenfold.frontend.autograph.builtins import Rows, is_staged
 from tenfold.frontend.composite import RaggedTensor
-from tenfold.frontend.control_flow import Branches, cond, require_alike, scalar_condition
-from tenfold.frontend.control_flow import staged_loop as _staged_loop
-from tenfold.frontend.specs import TensorSpec
-from tenfold.frontend.tracing import FuncGraph, compose, decompose, placeholders
+from tenfold.frontend.control_flow import (
+    Branches,
+    cond,
+    require_alike,
+    scalar_condition,
+    staged_loop,
+)
+from tenfold.frontend.dimensions import length
+from tenfold.frontend.specs import TensorSpec, components, compose, decompose
+from tenfold.frontend.tracing import FuncGraph, placeholders
 
 __all__ = ["Undefined", "UndefinedReturnValue", "converted", "ldu"]
 
@@ -116,8 +122,7 @@ def _filler(specs: Any) -> Any:
         tensor.shape = spec.shape
         return tensor
 
-    leaves = [leaf for leaf in nest.flatten(specs) if leaf is not None]
-    return compose(specs, [zeros(part) for leaf in leaves for part in leaf.components()])
+    return compose(specs, list(map(zeros, components(specs))))
 
 
 def _reconcile(branches: Branches, place: int, name: str) -> None:
@@ -224,7 +229,7 @@ class _Loop:
 
         shapes = {id(value): shape for value, shape in self.options.get("shape_invariants") or ()}
         initial = self._initial()
-        _, *final = _staged_loop(
+        _, *final = staged_loop(
             going_on,
             body,
             [own, *initial],

@@ -18,7 +18,7 @@ from tenfold.capi.native import Pointer, item_at, read_items, refuse
 from tenfold.capi.shapes import read_shape
 from tenfold.core.functions import Function
 from tenfold.core.tensor import EagerTensor, Tensor
-from tenfold.frontend.building import OpBuilder, Trace
+from tenfold.frontend.op_builder import OpBuilder, Trace
 from tenfold.runtime.contexts.context import Context
 
 _ENGINES = ("graphdef", "mlir")  # both give the same trace

@@ -14,7 +14,7 @@ from tenfold.capi.native import Pointer, item_at, lib, read_bytes, refuse
 from tenfold.capi.shapes import as_shape
 from tenfold.capi.tensors import CTensor
 from tenfold.core.tensor import EagerTensor
-from tenfold.frontend.building import OpBuilder
+from tenfold.frontend.op_builder import OpBuilder
 from tenfold.runtime.contexts.context import Context
 from tenfold.runtime.contexts.executors import Cancellation
 

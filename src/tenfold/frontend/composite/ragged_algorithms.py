@@ -12,9 +12,9 @@ from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend.composite import RaggedTensor, count_rows
-from tenfold.frontend.dimensions import size_of, sizes_of
-from tenfold.frontend.partitions import as_index, count_to, gather, require
+from tenfold.frontend.composite.partitions import gather
+from tenfold.frontend.composite.ragged import RaggedTensor, count_rows
+from tenfold.frontend.dimensions import as_index, count_to, require, size_of, sizes_of
 
 _ALL = slice(None)
 
@@ -40,17 +40,12 @@ def as_ragged(x: Any, dtype: DType = dtypes.int64) -> RaggedTensor:
 def from_dense(x: Any, lengths: Any, padding: Any, ragged_rank: int, dtype: DType) -> RaggedTensor:
     if ragged_rank < 1:
         raise ValueError(f"ragged_rank must be positive, not {ragged_rank}")
-    if (
-        isinstance(lengths, list | tuple)
-        and lengths
-        and to_tensor(lengths[0], hint=dtype).shape.rank
-    ):
+    is_listed = isinstance(lengths, list | tuple) and lengths
+    if is_listed and to_tensor(lengths[0], hint=dtype).shape.rank:  # a vector for each axis
         outer = from_dense(x, lengths[0], None, 1, dtype)
-        return (
-            outer.with_values(from_dense(outer.values, lengths[1:], None, 1, dtype))
-            if lengths[1:]
-            else outer
-        )
+        if not lengths[1:]:
+            return outer
+        return outer.with_values(from_dense(outer.values, lengths[1:], None, 1, dtype))
     rows = as_ragged(x, dtype)
     if ragged_rank > 1:
         return rows.with_values(from_dense(rows.values, lengths, padding, ragged_rank - 1, dtype))

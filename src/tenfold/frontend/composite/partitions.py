@@ -4,25 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from tenfold.base import dtypes, errors
-from tenfold.base.dtypes import DType
+from tenfold.base import dtypes
 from tenfold.core.calling import ops
-from tenfold.core.tensor import EagerTensor, to_tensor
-
-
-def require(condition: Any, message: str) -> None:
-    """Fails now if it can, and otherwise when the graph runs."""
-    if type(condition := to_tensor(condition)) is not EagerTensor:
-        ops.Assert(ops.All(ops.Reshape(condition, [-1]), 0), [message])
-    elif not np.asarray(condition).all():
-        raise errors.InvalidArgumentError.of(message)
-
-
-def as_index(value: Any, dtype: DType) -> Any:
-    tensor = to_tensor(value, hint=dtype)
-    return tensor if tensor.dtype is dtype else ops.Cast(tensor, DstT=dtype)
+from tenfold.core.tensor import to_tensor
+from tenfold.frontend.dimensions import count_to
 
 
 def as_partition(value: Any) -> Any:
@@ -33,17 +18,8 @@ def as_partition(value: Any) -> Any:
     return tensor
 
 
-def count_to(limit: Any, dtype: DType) -> Any:
-    return ops.Range(to_tensor(0, dtype), as_index(limit, dtype), to_tensor(1, dtype))
-
-
 def gather(values: Any, places: Any) -> Any:
     return ops.GatherV2(values, places, 0)
-
-
-def largest(sizes: Any) -> Any:
-    """The largest of some sizes, or 0 if there are none."""
-    return ops.Maximum(ops.Max(sizes, 0), 0)
 
 
 def lengths_from_splits(splits: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Sparse and ragged tensors: values that are made of several dense tensors."""
+"""`tf.RaggedTensor`."""
 
 from __future__ import annotations
 
@@ -12,83 +12,19 @@ from tenfold.base import dtypes, errors
 from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape, unknown_shape
 from tenfold.core.calling import ops
-from tenfold.core.defaults import run_in_session
 from tenfold.core.tensor import EagerTensor, Tensor, to_tensor
-from tenfold.frontend import partitions
-from tenfold.frontend.dimensions import known_value, positive_axis, size_of
-from tenfold.frontend.partitions import as_index, as_partition, require
-
-SPARSE_PARTS = ("indices", "values", "dense_shape")
-
-
-class SparseTensor:
-    """`values[i]` is the element at `indices[i]`; every other element is zero."""
-
-    __array_priority__ = 101
-
-    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
-        self.indices = to_tensor(indices, dtypes.int64)
-        self.values = to_tensor(values)
-        self.dense_shape = to_tensor(dense_shape, dtypes.int64)
-        (count,), (rank,) = self.values.shape.with_rank(1), self.dense_shape.shape.with_rank(1)
-        self.indices.shape.assert_is_compatible_with([count, rank])
-        self._shape = unknown_shape(self.indices.shape[1] if rank is None else rank)
-
-    @classmethod
-    def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
-        return cls(*(getattr(sparse_tensor_value, part) for part in SPARSE_PARTS))
-
-    @property
-    def dtype(self) -> DType:
-        return self.values.dtype
-
-    @property
-    def shape(self) -> TensorShape:
-        if type(self.dense_shape) is not EagerTensor:
-            return self._shape.merge_with(self.dense_shape.facts.as_shape())
-        return TensorShape([s if s >= 0 else None for s in known_value(self.dense_shape)])
-
-    def get_shape(self) -> TensorShape:
-        return self.shape
-
-    def set_shape(self, shape: Any) -> None:
-        self._shape = self.shape.merge_with(shape)
-        if type(self.dense_shape) is not EagerTensor and self._shape.rank is not None:
-            self.dense_shape.facts = self.dense_shape.facts.spelling(self._shape)
-
-    @property
-    def graph(self) -> Any:
-        return self.values.graph
-
-    @property
-    def op(self) -> Any:
-        return self.values.op
-
-    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
-        return run_in_session(self, feed_dict, session)
-
-    def with_values(self, new_values: Any) -> SparseTensor:
-        result = SparseTensor(self.indices, new_values, self.dense_shape)
-        result._shape = self._shape
-        return result
-
-    def __mul__(self, dense: Any) -> SparseTensor:
-        parts = self.indices, self.values, self.dense_shape
-        return self.with_values(ops.SparseDenseCwiseMul(*parts, dense))
-
-    __rmul__ = __mul__
-
-    def __truediv__(self, dense: Any) -> SparseTensor:
-        values, dense = self.values, to_tensor(dense, self.dtype)
-        if self.dtype.is_integer:
-            values, dense = values / 1, dense / 1
-        return self.with_values(
-            ops.SparseDenseCwiseDiv(self.indices, values, self.dense_shape, dense)
-        )
-
-    def __repr__(self) -> str:
-        parts = ", ".join(f"{part}={getattr(self, part)!s}" for part in SPARSE_PARTS)
-        return f"SparseTensor({parts})"
+from tenfold.frontend.composite import partitions
+from tenfold.frontend.composite.partitions import as_partition
+from tenfold.frontend.composite.sparse import SparseTensor
+from tenfold.frontend.dimensions import (
+    as_index,
+    count_to,
+    known_value,
+    largest,
+    positive_axis,
+    require,
+    size_of,
+)
 
 
 def as_rows(values: Any) -> Any:
@@ -170,7 +106,7 @@ class RaggedTensor:
     ) -> RaggedTensor:
         """Rows from the row number of each value."""
         rows = as_partition(value_rowids)
-        count = partitions.largest(rows + 1) if nrows is None else as_index(nrows, rows.dtype)
+        count = largest(rows + 1) if nrows is None else as_index(nrows, rows.dtype)
         if validate:
             bounded = ops.ConcatV2([ops.Pad(rows, [[1, 0]]), ops.Maximum(count - 1, 0)[None]], 0)
             require(
@@ -195,7 +131,7 @@ class RaggedTensor:
         length = to_tensor(uniform_row_length, hint=dtype)
         if nrows is None:
             nrows = count_rows(values, length.dtype) // ops.Maximum(length, 1)
-        splits = partitions.count_to(nrows + 1, length.dtype) * length
+        splits = count_to(nrows + 1, length.dtype) * length
         result = cls.from_row_splits(values, splits, name, validate)
         result.uniform_row_length = length
         return result
@@ -329,17 +265,13 @@ class RaggedTensor:
         dtype, sizes, level = self.row_splits.dtype, [self.nrows()], self
         while isinstance(level, RaggedTensor):
             length = level.uniform_row_length
-            sizes.append(partitions.largest(level.row_lengths()) if length is None else length)
+            sizes.append(largest(level.row_lengths()) if length is None else length)
             level = level.values
         shape = ops.ConcatV2([ops.Pack(sizes), ops.Shape(level, out_type=dtype)[1:]], 0)
         shape = as_index(shape, out_type or dtype)
-        return (
-            shape
-            if axis is None
-            else partitions.gather(
-                shape, axis % size_of(shape, 0) if isinstance(axis, int) else axis
-            )
-        )
+        if isinstance(axis, int):
+            axis %= size_of(shape, 0)
+        return shape if axis is None else partitions.gather(shape, axis)
 
     def with_values(self, new_values: Any) -> RaggedTensor:
         values = as_rows(new_values)
@@ -360,9 +292,8 @@ class RaggedTensor:
             return self
         length = self.uniform_row_length
         length = None if length is None else as_index(length, dtype)
-        return RaggedTensor(self.values, as_index(self.row_splits, dtype), length).with_values(
-            self.values
-        )
+        outer = RaggedTensor(self.values, as_index(self.row_splits, dtype), length)
+        return outer.with_values(self.values)
 
     def merge_dims(self, outer_axis: Any, inner_axis: Any) -> Any:
         """Flattens the axes from `outer_axis` to `inner_axis` into one."""
@@ -383,17 +314,9 @@ class RaggedTensor:
         elif isinstance(shape, Tensor):
             known = unknown_shape(known.rank)
         else:
-            known = TensorShape(
-                [
-                    own if size is None else size if isinstance(size, int) and size >= 0 else None
-                    for size, own in zip(
-                        shape, known if known.rank else [None] * len(shape), strict=False
-                    )
-                ]
-            )
-            shape = ops.Pack(
-                [as_index(-1 if size is None else size, dtypes.int64) for size in shape]
-            )
+            pairs = zip(shape, known if known.rank else [None] * len(shape), strict=False)
+            known = TensorShape([own if size is None else _if_known(size) for size, own in pairs])
+            shape = ops.Pack([as_index(-1 if n is None else n, dtypes.int64) for n in shape])
         splits = list(self.nested_row_splits)
         dense = ops.RaggedTensorToTensor(
             shape,
@@ -443,9 +366,13 @@ class RaggedTensor:
 
 def _algorithms() -> Any:
     """Loading a model has no use for these, and they in turn need the classes above."""
-    from tenfold.frontend import ragged
+    from tenfold.frontend.composite import ragged_algorithms
 
-    return ragged
+    return ragged_algorithms
+
+
+def _if_known(size: Any) -> int | None:
+    return size if isinstance(size, int) and size >= 0 else None
 
 
 def _nested(build: Any, flat_values: Any, validate: bool, *levels: Any) -> Any:
@@ -491,15 +418,3 @@ for _name in ("lt", "le", "gt", "ge", "neg", "abs", "invert"):
     setattr(RaggedTensor, f"__{_name}__", _operator(getattr(operator, _name)))
 for _name in ("eq", "ne"):
     setattr(RaggedTensor, f"__{_name}__", _equality(getattr(operator, _name), _name == "eq"))
-
-
-def _rebuilt(name: str, state: dict[str, Any]) -> Any:
-    composite = object.__new__(globals()[name])
-    vars(composite).update(state)
-    return composite
-
-
-# Keras knows these classes by their module's name. Pickle then needs another way to find them.
-for _class, _module in {RaggedTensor: "ragged_tensor", SparseTensor: "sparse_tensor"}.items():
-    _class.__module__ = f"tenfold.tensorflow.python.{_module}"
-    _class.__reduce__ = lambda self: (_rebuilt, (type(self).__name__, vars(self)))  # type: ignore[method-assign]
