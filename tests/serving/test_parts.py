@@ -4,12 +4,14 @@ import json
 import threading
 import weakref
 from concurrent.futures import Future, ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
 import pytest
 
 import tenfold as tf
 from tenfold.base import errors, tensor_protos
+from tenfold.compiler import native
 from tenfold.runtime.routine import Routine
 from tenfold.serving import json_text, messages, settings
 from tenfold.serving.batching import Batcher, Batching
@@ -46,6 +48,45 @@ def test_arrays_are_what_the_text_says_however_it_is_bent(seed):
     assert (
         plain(json_text.parse(json.dumps(document).encode() + b" " * 8000, arrays=True)) == document
     )
+
+
+@pytest.fixture(params=["never", "always"])
+def each_mode(request, monkeypatch):
+    monkeypatch.setenv("TENFOLD_COMPILE", request.param)
+    native.forget()
+    yield
+    native.forget()
+
+
+def test_numbers_are_rounded_as_python_rounds_them(each_mode):
+    rng = np.random.default_rng(0)
+    values = (rng.normal(size=1500) * 10.0 ** rng.integers(-45, 45, 1500)).tolist()
+    words = [form.format(x) for x in values for form in ("{!r}", "{:.6E}")]
+    words += map(repr, rng.normal(size=1500).astype(np.float32).tolist())
+    ties = [(Decimal(x) + Decimal(np.nextafter(x, 9e99))) / 2 for x in rng.uniform(1e12, 1e16, 99)]
+    words += [f"{tie:.4f}" for tie in ties]
+    words += ["-0", "-0.0", "0e0", "1e23", "5e-324", "1e999", "1e-999", "9007199254740993"]
+    text = '{"x": [7, -0, %s]}' % ",".join(words)  # noqa: UP031
+    expected = np.array(json.loads(text)["x"], np.float64)
+    assert json_text.parse(text.encode(), arrays=True)["x"].tobytes() == expected.tobytes()
+
+
+def test_damaged_text_is_read_as_without_arrays(each_mode):
+    def outcome(text, arrays):
+        try:
+            return plain(json_text.parse(text + b" " * 4096, arrays=arrays))
+        except errors.InvalidArgumentError as problem:
+            return problem.message
+
+    rng = np.random.default_rng(0)
+    whole = b'{"a\\"[1": [[10, -2], [3, 4]], "b": [0.5e+1, 1.234567890625], "c": [[], "[2]"]}'
+    for _ in range(300):
+        at, code = (
+            rng.integers(len(whole)),
+            bytes(rng.choice(list(b'[],"\\-+.e09 }\xff'), 1).tolist()),
+        )
+        text = whole[:at] + code * rng.integers(2) + whole[at + rng.choice([0, 1, 1, 99]) :]
+        assert outcome(text, True) == outcome(text, False), text
 
 
 def test_batches_are_padded_and_a_bad_call_fails_alone():
@@ -109,6 +150,11 @@ def newest(models, key=""):
     return models["m"].find(None, None).signature(key)
 
 
+def answer(models, inputs):
+    outputs = newest(models).start(inputs)
+    return (outputs.result(PATIENCE) if isinstance(outputs, Future) else outputs)["y"]
+
+
 def test_a_new_version_is_compiled_for_the_old_ones_shapes(served, monkeypatch):
     base, inputs = "ram://serving/warmed", {"x": np.ones(7, np.float32)}
     save_scale(f"{base}/1", 1)
@@ -118,7 +164,7 @@ def test_a_new_version_is_compiled_for_the_old_ones_shapes(served, monkeypatch):
     models.refresh()
     for slow in "interpret", "_compiled":
         monkeypatch.setattr(Routine, slow, None)
-    assert newest(models)(inputs)["y"].tolist() == [2] * 7
+    assert answer(models, inputs).tolist() == [2] * 7
 
 
 def test_a_version_that_was_replaced_is_freed(served, tmp_path):
@@ -150,11 +196,11 @@ def test_only_the_warm_up_file_may_change_state(served, tmp_path):
     x = np.ones(3, np.float32)
     save("1")
     models = served(batching=Batching())
-    assert [newest(models)({"x": x})["y"][0] for _ in range(10)] == list(range(1, 11))
+    assert [answer(models, {"x": x})[0] for _ in range(10)] == list(range(1, 11))
     save("2", x, x)
     save("3", x.astype(np.int32))
     models.refresh()
-    assert newest(models)({"x": x})["y"][0] == 3
+    assert answer(models, {"x": x})[0] == 3
     failed = models["m"].status(3, None).model_version_status[0].status
     assert failed.error_code == errors.INVALID_ARGUMENT
 
@@ -174,5 +220,5 @@ def test_a_version_whose_asset_was_half_copied_is_loaded_again(served, tmp_path)
         for _ in range(2):
             models.refresh()
             versions.add(models["m"].find(None, None))
-        assert newest(models)({})["y"] == text.encode()
+        assert answer(models, {}) == text.encode()
     assert len(versions) == 2

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from tenfold.base import dtypes, errors, limits, protos, tensor_protos
 from tenfold.serving import messages
 from tenfold.serving.functions import Arrays
-from tenfold.serving.signatures import Signature
+from tenfold.serving.signatures import Signature, Steps
 
 if TYPE_CHECKING:
     from tenfold.serving.versions import Version
@@ -30,30 +31,46 @@ def as_error(problem: BaseException, kind: type[errors.OpError] | None = None) -
     return (kind or errors.InternalError).of(str(problem) or repr(problem))
 
 
-def _spec(version: Version, key: str = "") -> dict[str, Any]:
-    return {"name": version.name, "version": {"value": version.number}, "signature_name": key}
+def _spec(model: str, number: int, key: str = "") -> dict[str, Any]:
+    return {"name": model, "version": {"value": number}, "signature_name": key}
 
 
-def predict(version: Version, request: Any) -> Any:
+def predict(version: Version, request: Any) -> Steps[Any]:
     try:
         signature = version.signature(request.model_spec.signature_name)
     except errors.InvalidArgumentError as problem:  # only this method of Serving's has this code
         raise errors.FailedPreconditionError.of(problem.message) from None
-    wanted, offered = list(request.output_filter), sorted(signature.proto.outputs)
-    if len(set(wanted).intersection(offered)) < len(wanted):
-        raise invalid(f"output_filter is {wanted!s:.200}, but may name each of {offered} once")
-    outputs = signature(_inputs(signature, request.inputs))
-    response = messages.PredictResponse(model_spec=_spec(version, signature.key))
+    wanted, offered = request.output_filter, signature.proto.outputs
+    if wanted and len(set(wanted).intersection(offered)) < len(wanted):
+        raise invalid(
+            f"output_filter is {list(wanted)!s:.200}, but may name each of {sorted(offered)} once"
+        )
+    outputs = yield from signature(_inputs(signature, request.inputs))
+    if wanted:
+        outputs = {name: array for name, array in outputs.items() if name in wanted}
+    layout = [(name, array.dtype, array.shape) for name, array in outputs.items()]
+    response = messages.PredictResponse.FromString(
+        _without_values(version.name, version.number, signature.key, *layout)
+    )
     for name, array in outputs.items():
-        if not wanted or name in wanted:
-            # Clients read `float_val` and its kin, so nothing goes in `tensor_content`.
-            proto, dtype = response.outputs[name], dtypes.from_numpy(array.dtype)
-            proto.dtype = dtype.as_datatype_enum
-            proto.tensor_shape.SetInParent()
-            for size in array.shape:
-                proto.tensor_shape.dim.add(size=size)
-            tensor_protos.list_values(proto, array.ravel(), dtype)
+        # Clients read `float_val` and its kin, so nothing goes in `tensor_content`.
+        dtype = dtypes.from_numpy(array.dtype)
+        tensor_protos.list_values(response.outputs[name], array.ravel(), dtype)
     return response
+
+
+@lru_cache(256)
+def _without_values(model: str, number: int, key: str, *layout: Any) -> bytes:
+    """A `PredictResponse`, which is quicker to parse than to build."""
+    outputs = {
+        name: {
+            "dtype": dtypes.from_numpy(dtype).as_datatype_enum,
+            "tensor_shape": {"dim": [{"size": size} for size in shape]},
+        }
+        for name, dtype, shape in layout
+    }
+    response = messages.PredictResponse(model_spec=_spec(model, number, key), outputs=outputs)
+    return response.SerializeToString()
 
 
 def _inputs(signature: Signature, tensors: Any) -> Arrays:
@@ -67,11 +84,11 @@ def _inputs(signature: Signature, tensors: Any) -> Arrays:
             raise invalid(f"{name!r} is {known.name if known else proto.dtype}, not {dtype.name}")
         limits.REQUEST_DEPTH.check(len(sizes), repr(name))
         # A few bytes can ask for any number of copies of their last value.
-        count, texts = math.prod(max(dim.size, 1) for dim in sizes), proto.string_val
+        count, texts = math.prod([max(dim.size, 1) for dim in sizes]), proto.string_val
         total += count * dtype.numpy.itemsize
         total += (count - len(texts)) * len(texts[-1]) if texts else 0
         limits.REQUEST_TENSORS.check(total, repr(name))
-        inputs[name] = np.require(tensor_protos.to_array(proto), requirements=["C", "A"])
+        inputs[name] = np.asarray(tensor_protos.to_array(proto), order="C")
     return inputs
 
 
@@ -89,10 +106,10 @@ def serialized(signature: Signature, examples: Sequence[Any], context: Any) -> A
     return {"inputs": np.array([shared + each.SerializeToString() for each in examples], object)}
 
 
-def _run_examples(signature: Signature, given: Any) -> tuple[Arrays, int]:
+def _run_examples(signature: Signature, given: Any) -> Steps[tuple[Arrays, int]]:
     examples = given.example_list.examples or given.example_list_with_context.examples
     inputs = serialized(signature, examples, given.example_list_with_context.context)
-    return signature(inputs), len(examples)
+    return (yield from signature(inputs)), len(examples)
 
 
 def classes_of(outputs: Arrays, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -129,30 +146,34 @@ def _described(arrays: Arrays) -> str:
     )
 
 
-def _classification(signature: Signature, given: Any) -> Any:
-    result = messages.ClassificationResult()
-    for labels, scores in zip(*classes_of(*_run_examples(signature, given)), strict=True):
+def _classification(signature: Signature, given: Any) -> Steps[Any]:
+    result, answer = messages.ClassificationResult(), (yield from _run_examples(signature, given))
+    for labels, scores in zip(*classes_of(*answer), strict=True):
         add = result.classifications.add().classes.add
         for label, score in zip(labels, scores.tolist(), strict=True):
             add(label=label.decode(errors="backslashreplace"), score=score)
     return result
 
 
-def _regression(signature: Signature, given: Any) -> Any:
-    values = values_of(*_run_examples(signature, given)).tolist()
+def _regression(signature: Signature, given: Any) -> Steps[Any]:
+    values = values_of(*(yield from _run_examples(signature, given))).tolist()
     return messages.RegressionResult(regressions=[{"value": value} for value in values])
 
 
-def classify(version: Version, request: Any) -> Any:
+def classify(version: Version, request: Any) -> Steps[Any]:
     signature = version.signature(request.model_spec.signature_name)
-    result = _classification(signature, request.input)
-    return messages.ClassificationResponse(result=result, model_spec=_spec(version, signature.key))
+    result = yield from _classification(signature, request.input)
+    return messages.ClassificationResponse(
+        result=result, model_spec=_spec(version.name, version.number, signature.key)
+    )
 
 
-def regress(version: Version, request: Any) -> Any:
+def regress(version: Version, request: Any) -> Steps[Any]:
     signature = version.signature(request.model_spec.signature_name)
-    result = _regression(signature, request.input)
-    return messages.RegressionResponse(result=result, model_spec=_spec(version, signature.key))
+    result = yield from _regression(signature, request.input)
+    return messages.RegressionResponse(
+        result=result, model_spec=_spec(version.name, version.number, signature.key)
+    )
 
 
 _TASKS = {
@@ -161,7 +182,7 @@ _TASKS = {
 }
 
 
-def infer(version: Version, request: Any) -> Any:
+def infer(version: Version, request: Any) -> Steps[Any]:
     signatures = [version.signature(task.model_spec.signature_name) for task in request.tasks]
     if len({task.model_spec.name for task in request.tasks}) > 1:
         raise invalid("the tasks of a request must all name the same model")
@@ -172,14 +193,16 @@ def infer(version: Version, request: Any) -> Any:
         if task.method_name not in _TASKS:
             raise errors.UnimplementedError.of(f"a task's method_name is one of {list(_TASKS)}")
         field, compute = _TASKS[task.method_name]
-        result = {field: compute(signature, request.input)}
-        response.results.add(model_spec=_spec(version, signature.key), **result)
+        result = {field: (yield from compute(signature, request.input))}
+        response.results.add(
+            model_spec=_spec(version.name, version.number, signature.key), **result
+        )
     return response
 
 
 def metadata(version: Version, request: Any) -> Any:
     if set(request.metadata_field) != {_METADATA}:
         raise invalid(f"metadata_field must list {_METADATA!r}, and nothing else")
-    response = messages.GetModelMetadataResponse(model_spec=_spec(version))
+    response = messages.GetModelMetadataResponse(model_spec=_spec(version.name, version.number))
     response.metadata[_METADATA].Pack(version.metadata)
     return response

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -14,11 +13,12 @@ from google.protobuf import json_format
 
 from tenfold.base import errors
 from tenfold.serving import json_tensors, json_text, methods, metrics
+from tenfold.serving.connections import Body, Port
 from tenfold.serving.functions import Arrays
-from tenfold.serving.http import Body, Later, Reply
+from tenfold.serving.http import Http, Reply
 from tenfold.serving.methods import invalid
 from tenfold.serving.models import Models
-from tenfold.serving.signatures import Signature
+from tenfold.serving.signatures import Signature, Steps
 from tenfold.serving.versions import Version
 
 _PATH = re.compile(
@@ -102,6 +102,9 @@ class Routes:
         self._own = {"/health": "health", metrics_path: "metrics"}
         self._route = lru_cache(256)(self._find_route)
 
+    def connect(self, port: Port) -> Http:
+        return Http(self, port)
+
     def _find_route(self, method: bytes, target: bytes) -> _Route:
         path = target.decode(errors="replace").partition("?")[0]
         if method in (b"GET", b"HEAD") and path in self._own:
@@ -117,7 +120,7 @@ class Routes:
         kind = errors.InvalidArgumentError if path.startswith("/v1/") else errors.NotFoundError
         raise kind.of(f"there is no route {method.decode()} {path:.200}")
 
-    def answer(self, method: bytes, target: bytes, body: Body) -> Reply | Later:
+    def answer(self, method: bytes, target: bytes, body: Body) -> Steps[Reply]:
         began, route = time.perf_counter(), _Route("")
         try:
             route = self._route(method, target)
@@ -131,16 +134,8 @@ class Routes:
                 raise invalid("'signature_name' must be a string")
             signature = version.signature(key)
             inputs, write = _POSTS[route.action](request, signature)
-            outputs = signature.start(inputs)
-            if isinstance(outputs, Future):
-                return Later(outputs, partial(self._finish, route, began, write, outputs))
-            return self._succeed(route, began, write(outputs))
-        except Exception as problem:
-            return self._fail(route, problem)
-
-    def _finish(self, route: _Route, began: float, write: Writer, call: Future[Arrays]) -> Reply:
-        try:
-            return self._succeed(route, began, write(call.result()))
+            del request, body
+            return self._succeed(route, began, write((yield from signature(inputs))))
         except Exception as problem:
             return self._fail(route, problem)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextvars
 import threading
 import time
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Generator, Hashable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,10 @@ _SETTLED = 8  # calls with the same shapes, after which those are compiled
 _REMEMBERED = 64  # sets of shapes
 _SAMPLES = 16
 _SAMPLE_BYTES = 64 << 20
+
+T = TypeVar("T")
+# Work towards a result. It yields what it is about to wait for, so that a caller need not block.
+Steps = Generator[Future[Any], None, T]
 
 
 class _Habit:
@@ -79,9 +83,11 @@ class Signature:
             return self.run(inputs)
         return self._workers.submit(self.run, inputs)
 
-    def __call__(self, inputs: Arrays) -> Arrays:
-        outputs = self.start(inputs)
-        return outputs.result() if isinstance(outputs, Future) else outputs
+    def __call__(self, inputs: Arrays) -> Steps[Arrays]:
+        if not isinstance(outputs := self.start(inputs), Future):
+            return outputs
+        yield outputs
+        return outputs.result()
 
     def run(self, inputs: Arrays) -> Arrays:
         shapes = _shapes(inputs)

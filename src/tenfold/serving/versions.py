@@ -83,7 +83,8 @@ class Version:
             log = protos.parse(record, messages.PredictionLog, source=path)
             if (kind := log.WhichOneof("log_type")) is None:
                 raise errors.UnimplementedError.of(f"{path} holds an unknown kind of request")
-            _WARMUP_METHODS[kind](self, getattr(log, kind).request)
+            for call in _WARMUP_METHODS[kind](self, getattr(log, kind).request):
+                call.result()
 
 
 def _require_dense(key: str, proto: Any) -> None:

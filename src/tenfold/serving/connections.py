@@ -1,0 +1,169 @@
+"""What the connections of both protocols share: a port's limits, and the way to wait for a call.
+
+A general server gives each request a task or a thread, which costs many times what a small model
+does. Here a request that can be answered at once is, in the callback that read it.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+import zlib
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
+
+from tenfold.base import errors, limits
+from tenfold.serving.signatures import Steps
+
+LINGER_SECONDS = 5
+ENCODINGS = b"gzip", b"deflate"
+_IDLE_SECONDS = 60  # a client that is silent for this long, or up to twice this, is dropped
+_A_READ = 1 << 18  # bytes
+
+Body = bytes | bytearray
+T = TypeVar("T")
+
+
+class Refusal(Exception):
+    """Its arguments are an error and an HTTP status."""
+
+
+def check(limit: limits.Limit, amount: int, status: int) -> None:
+    try:
+        limit.check(amount, "the request" if status < 500 else "the server")
+    except errors.OpError as problem:
+        raise Refusal(problem, status) from None
+
+
+class Port:
+    def __init__(
+        self, connect: Callable[[Port], Connection], body: limits.Limit, queue: limits.Limit
+    ) -> None:
+        self._connect, self.body_limit, self.queue_limit = connect, body, queue
+        self.loop = asyncio.get_running_loop()
+        self.connections: set[Connection] = set()
+        self.buffer = memoryview(bytearray(_A_READ))  # which every connection reads into
+        self.waiting = self.bytes_held = 0
+        self.is_draining = False
+
+    async def start(self, listener: socket.socket) -> None:
+        self._listening = await self.loop.create_server(
+            lambda: self._connect(self), sock=listener, backlog=socket.SOMAXCONN
+        )
+        self._sweep()
+
+    def _sweep(self) -> None:
+        for connection in list(self.connections):
+            connection.expire()
+        self.loop.call_later(_IDLE_SECONDS, self._sweep)
+
+    async def drain(self) -> None:
+        """Returns when the requests that have begun are answered."""
+        self.is_draining = True
+        self._listening.close()
+        while self.connections:
+            await asyncio.sleep(0.1)  # a request may be on its way to a connection that looks idle
+            for connection in list(self.connections):
+                connection.close_if_idle()
+
+    def inflated(self, body: Body) -> bytes:
+        """A body in one of `ENCODINGS`."""
+        stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
+        try:
+            plain = stream.decompress(body, self.body_limit.most + 1)
+            check(self.body_limit, len(plain), 413)
+            if not stream.eof or stream.unused_data:
+                raise zlib.error("it is not one whole stream")
+        except zlib.error as problem:
+            error = errors.InvalidArgumentError.of(f"cannot decompress the request: {problem}")
+            raise Refusal(error, 400) from None
+        check(limits.QUEUED_BYTES, self.bytes_held + len(plain), 503)
+        return plain
+
+
+class Job(Generic[T]):
+    """Takes a request's steps on the event loop. `finish` gets their result, or else None."""
+
+    def __init__(
+        self, port: Port, steps: Steps[T], size: int, finish: Callable[[T | None], None]
+    ) -> None:
+        self._port, self._steps, self._size, self._finish = port, steps, size, finish
+        self._work: Future[Any] | None = None
+
+    def start(self) -> None:
+        self._port.waiting += 1
+        self._port.bytes_held += self._size
+        self._advance()
+
+    def cancel(self) -> None:
+        """A call that is under way keeps its place until it ends."""
+        if self._work is not None:
+            self._work.cancel()
+
+    def _advance(self) -> None:
+        port, result = self._port, None
+        try:
+            if self._work is None or not self._work.cancelled():
+                self._work = next(self._steps)
+                return self._work.add_done_callback(
+                    lambda _: port.loop.call_soon_threadsafe(self._advance)
+                )
+        except StopIteration as end:
+            result = end.value
+        self._steps.close()
+        self._work = None
+        port.waiting -= 1
+        port.bytes_held -= self._size
+        self._finish(result)
+
+
+class Connection(asyncio.BufferedProtocol):
+    def __init__(self, port: Port) -> None:
+        self.port = port
+        self.was_heard = True
+        self.held = 0  # bytes of requests that have no job yet
+
+    def received(self, data: memoryview) -> None:
+        """The next read overwrites `data`."""
+        raise NotImplementedError
+
+    def close_if_idle(self) -> None:
+        raise NotImplementedError
+
+    @property
+    def may_be_silent(self) -> bool:
+        raise NotImplementedError
+
+    def connection_made(self, transport: Any) -> None:
+        self.transport = transport
+        # asyncio does this only for sockets that it made.
+        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.port.connections.add(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.port.connections.discard(self)
+        self.hold(-self.held)
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self.port.buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.was_heard = True
+        self.received(self.port.buffer[:nbytes])
+
+    def hold(self, size: int) -> None:
+        self.held += size
+        self.port.bytes_held += size
+
+    def expire(self) -> None:
+        if not self.was_heard and not self.may_be_silent:
+            self.transport.abort()
+        self.was_heard = self.may_be_silent
+
+    def linger(self) -> None:
+        """Closing on a client that is still sending would reset it, and lose the reply."""
+        with suppress(OSError):  # it has gone
+            self.transport.write_eof()
+        self.port.loop.call_later(LINGER_SECONDS, self.transport.close)
