@@ -1,9 +1,9 @@
 """Loops that primitives cannot say, such as parsers and hash tables, written once in plain Python.
 
 A `native` function runs as it is until that has cost enough, and from then on as machine code.
-`llvm/translator.py` says what it may contain. It takes numbers, arrays and functions, fills
-some of the arrays, and may return a count. If the machine code meets an error, Python runs it again
-to raise.
+`llvm/translator.py` says what it may contain. It takes numbers, strings, arrays and functions,
+fills some of the arrays, and may return a count. If the machine code meets an error, Python runs it
+again to raise.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ from tenfold.compiler.mode import asked_mode
 
 _PATIENCE = 0.02  # seconds
 _AN_ITEM = 3e-7  # seconds, at the least
+_A_CALL = 20  # steps, that it takes to prepare and make one
+_FIRST_CALL = 4  # times the patience, for which one call is still quicker than the compiler
 _all: list[Native] = []
 
 
@@ -51,7 +53,7 @@ class Native:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self._ready: dict[tuple[Any, ...], Callable[..., int]] = {}
-        self._spent = 0.0
+        self._spent, self._mode = 0.0, ""
         update_wrapper(self, function)
         _all.append(self)
 
@@ -60,7 +62,8 @@ class Native:
         kinds = list[Any]()
         for x in arguments:
             if type(x) is not ndarray:
-                kinds.append(float if isinstance(x, float) else x if callable(x) else int)
+                kind = bytes if type(x) is bytes else float if isinstance(x, float) else int
+                kinds.append(x if callable(x) else kind)
             elif x.ndim and x.flags.c_contiguous:
                 kinds.append((x.dtype, x.ndim))
             else:
@@ -75,7 +78,20 @@ class Native:
         self._spent += time.perf_counter() - began
         return result or 0
 
-    def _is_due(self, steps: int) -> bool:
+    def pays(self, steps: float) -> bool:
+        """For a caller that has a library's way too: whether to call this, as machine code.
+
+        If not, the `steps` that the other way takes count as spent here.
+        """
+        self._mode = self._mode or asked_mode()
+        if self._mode != "auto" or steps < _A_CALL:
+            return self._mode == "always"
+        if self._is_due(steps / _FIRST_CALL):
+            return True
+        self._spent += _AN_ITEM * steps
+        return False
+
+    def _is_due(self, steps: float) -> bool:
         if (mode := asked_mode()) != "auto":
             return mode == "always"
         return self._spent + _AN_ITEM * steps > _PATIENCE
@@ -88,3 +104,4 @@ def forget() -> None:
     """Has each function choose again between Python and machine code."""
     for each in _all:
         each._ready.clear()
+        each._mode = ""

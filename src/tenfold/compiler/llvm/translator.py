@@ -7,6 +7,7 @@ returns -1 instead, except that floats may be divided by zero, as NumPy's may.
 
 Arithmetic on float32 and constants is float32, and any other on floats is float64. A variable keeps
 the precision of its first value. A matrix is a vector of rows, and `a[i, j]` is an element.
+There may be one `bytearray()` at a time, to `clear`, `append` and add to, and store as `bytes`.
 """
 
 from __future__ import annotations
@@ -23,21 +24,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tenfold.compiler.llvm import texts
 from tenfold.compiler.llvm.builder import Builder, Reg, element_type, is_literal, literal
+from tenfold.compiler.llvm.texts import BYTES_TYPE, FIRST, NULL, Buffer
 
 BYTE = np.dtype(np.uint8)
 IMPORTS = (
-    "PyBytes_FromStringAndSize",
-    "PyBytes_Type",
+    *texts.IMPORTS,
     "PyEval_RestoreThread",
     "PyEval_SaveThread",
     "PyFloat_AsDouble",
     "PyLong_AsLongLong",
     "PyLong_FromLongLong",
-    "Py_DecRef",
 )
-# Where CPython keeps an object's type, and what follows the header: a size, or an array's address.
-_TYPE, _FIRST, _CHARACTERS = object.__basicsize__ - 8, object.__basicsize__, bytes.__basicsize__ - 1
 
 _OPERATORS: dict[type, tuple[str, str]] = {  # for integers, and for floats
     ast.Add: ("add", "fadd"),
@@ -71,6 +70,7 @@ class Vector(NamedTuple):
     size: Reg
     dtype: np.dtype
     inner: tuple[Reg, ...] = ()  # the shape of a row
+    owner: Reg = NULL  # the string that it is a part of
 
 
 class _Frame(NamedTuple):
@@ -92,9 +92,9 @@ def _mapped(function: Callable[..., Any], value: Any, *others: Any) -> Any:
     if isinstance(value, Reg):
         return function(value, *others)
     if isinstance(value, Vector):
-        parts = [(x.start, x.size, x.inner) for x in (value, *others)]
-        start, size, inner = _mapped(function, *parts)
-        return Vector(start, size, value.dtype, inner)
+        parts = [(x.start, x.size, x.inner, x.owner) for x in (value, *others)]
+        start, size, inner, owner = _mapped(function, *parts)
+        return Vector(start, size, value.dtype, inner, owner)
     return tuple(_mapped(function, *parts) for parts in zip(value, *others, strict=True))
 
 
@@ -109,6 +109,11 @@ class Translator:
     def __init__(self) -> None:
         self.b = _Plain()
         self._frames: list[_Frame] = []
+        self._maker, self._buffer = texts.Maker(self.b), Buffer(self.b)
+
+    def _text(self, item: Reg) -> Vector:
+        start = self.b.offset(item, texts.CHARACTERS)
+        return Vector(start, texts.size_of(self.b, item), BYTE, owner=item)
 
     def _argument(self, position: int, kind: Any) -> Any:
         b = self.b
@@ -117,11 +122,13 @@ class Translator:
             return b.call("PyLong_AsLongLong", "i64", item)
         if kind is float:
             return b.call("PyFloat_AsDouble", "double", item)
+        if kind is bytes:
+            return self._text(item)
         if callable(kind):
             return kind
-        (dtype, rank), shape = kind, b.load(b.offset(item, _FIRST + 16), "ptr")
+        (dtype, rank), shape = kind, b.load(b.offset(item, FIRST + 16), "ptr")
         size, *inner = (b.load(b.offset(shape, axis, "i64"), "i64") for axis in range(rank))
-        return Vector(b.load(b.offset(item, _FIRST), "ptr"), size, dtype, tuple(inner))
+        return Vector(b.load(b.offset(item, FIRST), "ptr"), size, dtype, tuple(inner))
 
     def entry_point(self, function: Callable[..., Any], kinds: Sequence[Any]) -> str:
         """A module with the CPython function `run`. An array's kind is its dtype and its rank."""
@@ -134,6 +141,7 @@ class Translator:
         with b.when(is_long):
             b.store(b.call("PyEval_SaveThread", "ptr"), thread)
         for result in self._inlined(function, arguments), -1:
+            self._buffer.free()
             with b.when(is_long):
                 b.call("PyEval_RestoreThread", "void", b.load(thread, "ptr"))
             b.line(f"ret {b.call('PyLong_FromLongLong', 'ptr', b.index(result or 0))}")
@@ -164,10 +172,7 @@ class Translator:
         bound = inspect.signature(function).bind(*arguments)
         bound.apply_defaults()
         for name, value in bound.arguments.items():
-            if callable(value):
-                frame.names[name] = value
-            else:
-                self._set(name, value)
+            self._set(name, value)
         self._block(_body(function))
         self._jump(frame.end, frame.end)
         result = self._get("return") if "return" in frame.variables else None
@@ -240,6 +245,9 @@ class Translator:
     # Variables and memory
 
     def _set(self, name: str, value: Any) -> None:
+        if callable(value) or isinstance(value, Buffer):
+            self._frames[-1].names[name] = value
+            return
         variables, value = self._frames[-1].variables, self._number(value)
         if name not in variables:
             variables[name] = _mapped(
@@ -290,10 +298,8 @@ class Translator:
             return Vector(address, vector.inner[0], dtype, vector.inner[1:])
         if dtype.kind == "O":
             text = b.load(address, "ptr")
-            self._require(
-                "icmp eq", b.load(b.offset(text, _TYPE), "ptr"), Reg("@PyBytes_Type", "ptr")
-            )
-            return Vector(b.offset(text, _CHARACTERS), b.load(b.offset(text, _FIRST), "i64"), BYTE)
+            self._require("icmp eq", b.load(b.offset(text, texts.TYPE), "ptr"), BYTES_TYPE)
+            return self._text(text)
         x = b.load(address, element_type(dtype))
         return x if dtype.kind == "f" else b.resize(x, "i64", dtype.kind == "i")
 
@@ -301,10 +307,9 @@ class Translator:
         assert not vector.inner
         b, address, dtype = self.b, self._element(vector, index), vector.dtype
         if dtype.kind == "O":
-            text = b.call("PyBytes_FromStringAndSize", "ptr", x.start, x.size)
-            self._require("icmp ne", text, Reg("null", "ptr"))
-            b.call("Py_DecRef", "void", b.load(address, "ptr"))
-            b.store(text, address)
+            text = self._maker.made(x.start, x.size, getattr(x, "owner", NULL))
+            self._require("icmp ne", text, NULL)
+            self._maker.put(text, address)
         elif dtype.kind == "f":
             b.store(self._float(x, element_type(dtype)), address)
         else:
@@ -322,8 +327,15 @@ class Translator:
             start=self._address(vector, start), size=b.binary("sub", stop, start)
         )
 
-    def _copy(self, target: Reg, source: Reg, nbytes: Reg) -> None:
-        self.b.call("llvm.memmove.p0.p0.i64", "void", target, source, nbytes, literal(0, "i1"))
+    def _extended(self, buffer: Buffer, count: Reg) -> Reg:
+        """Where so many more bytes go."""
+        has_room, address = buffer.grow(count)
+        self._unless(has_room, "failed")
+        return address
+
+    def _append(self, buffer: Buffer, byte: Reg) -> None:
+        self._require("icmp ult", byte, 256)
+        self.b.store(self.b.cast("trunc", byte, "i8"), self._extended(buffer, self.b.index(1)))
 
     def _store(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Name):
@@ -335,7 +347,7 @@ class Translator:
             part = self.value(target)
             assert part.dtype == value.dtype != object and not part.inner + value.inner
             self._require("icmp eq", part.size, value.size)
-            self._copy(part.start, value.start, self._bytes(part, part.size))
+            texts.copy(self.b, part.start, value.start, self._bytes(part, part.size))
         else:
             self._write(*self._indexed(target), self._number(value))  # type: ignore[arg-type]
 
@@ -347,6 +359,10 @@ class Translator:
     def _augassign(self, node: ast.AugAssign) -> None:
         """A vector takes a number, a vector that it does not overlap, or their product."""
         b, x = self.b, self.value(node.target)
+        if isinstance(x, Buffer):
+            more = self.value(node.value)
+            assert isinstance(more, Vector) and more.dtype == BYTE
+            return texts.copy(b, self._extended(x, more.size), more.start, more.size)
         if not isinstance(x, Vector):
             return self._store(node.target, self._apply(node.op, x, self.value(node.value)))
         match node.value:
@@ -449,6 +465,13 @@ class Translator:
                 return self._slice(self.value(node.value), bounds)
             case ast.Subscript():
                 return self._read(*self._indexed(node))
+            case ast.Call(func=ast.Name(id="bytearray"), args=[]):
+                self._buffer.clear()
+                return self._buffer
+            case ast.Call(func=ast.Attribute(value=buffer, attr="append"), args=[byte]):
+                return self._append(self.value(buffer), self._number(self.value(byte)))
+            case ast.Call(func=ast.Attribute(value=buffer, attr="clear")):
+                return self.value(buffer).clear()
             case ast.Call(keywords=[]):
                 return self._call(self.value(node.func), list(map(self.value, node.args)))
         raise NotImplementedError(f"cannot translate `{ast.unparse(node)}`")
@@ -498,5 +521,5 @@ class Translator:
         self._require("icmp ule", start, x.size)
         self._require("icmp ule", size, b.binary("sub", x.size, start))
         b.store(b.index(0), place := b.alloca("i64"), 8)
-        self._copy(place, self._address(x, start), size)
+        texts.copy(b, place, self._address(x, start), size)
         return b.load(place, "i64", align=8)
