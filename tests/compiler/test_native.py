@@ -10,7 +10,8 @@ from tenfold.compiler import native
 from tenfold.ops import _hashes
 from tenfold.ops._features import read_features
 from tenfold.ops._index import Index
-from tenfold.ops._strings import numbers, to_number, vector
+from tenfold.ops._numbers_in import numbers, to_number
+from tenfold.ops._strings import vector
 
 
 @pytest.fixture

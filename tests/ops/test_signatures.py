@@ -1,9 +1,12 @@
 """Every declaration against TensorFlow's own OpDef."""
 
+import inspect
+
 import pytest
 
 from tenfold import runtime  # noqa: F401
 from tenfold.core.attributes import REQUIRED
+from tenfold.core.calling import spelled
 from tenfold.core.registry import all_ops
 
 
@@ -25,6 +28,9 @@ def test_declaration_matches_tensorflow(op, tensorflow):
     assert list(map(described, op.inputs)) == list(map(described_by_tensorflow, theirs.input_arg))
     assert list(map(described, op.outputs)) == list(map(described_by_tensorflow, theirs.output_arg))
     assert set(op.attrs) == {attr.name for attr in theirs.attr}
+    if theirs_in_python := getattr(tensorflow.raw_ops, op.name, None):
+        spellings = list(inspect.signature(theirs_in_python).parameters)[: len(op.inputs)]
+        assert [spelled(op, arg.name) for arg in op.inputs] == spellings
     assert set(op.keywords) <= {*op.attrs, "context"}
     for attr in theirs.attr:
         ours = op.attrs[attr.name]

@@ -66,7 +66,7 @@ def listed_values(proto: Any, dtype: DType) -> np.ndarray:
         return np.fromiter(values, np.int32, len(values)).astype(dtype.numpy, copy=False)
     if dtype.is_complex:
         return np.fromiter(values, dtype.real_dtype.numpy, len(values)).view(dtype.numpy)
-    return np.fromiter(values, dtype.numpy, len(values))
+    return np.fromiter(values[:], dtype.numpy, len(values))
 
 
 def _fill(values: np.ndarray, dtype: DType, shape: tuple[int, ...]) -> np.ndarray:
@@ -130,7 +130,8 @@ def from_array(array: np.ndarray, dtype: DType | None = None) -> Any:
         dtype=dtype.as_datatype_enum, tensor_shape={"dim": [{"size": n} for n in array.shape]}
     )
     if dtype is dtypes.string:
-        proto.string_val.extend(map(_as_bytes, array.flat))
+        items = array.ravel().tolist()
+        proto.string_val.extend(items if {*map(type, items)} == {bytes} else map(_as_bytes, items))
     elif not dtype.is_numpy_compatible:
         getattr(proto, _VALUE_FIELDS[dtype]).extend(array.flat)
     elif array.size == 1 or (array.size and not any(array.strides)):

@@ -8,6 +8,7 @@ again to raise.
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from functools import cache, update_wrapper
@@ -86,10 +87,9 @@ class Native:
         self._mode = self._mode or asked_mode()
         if self._mode != "auto" or steps < _A_CALL:
             return self._mode == "always"
-        if self._is_due(steps / _FIRST_CALL):
-            return True
-        self._spent += _AN_ITEM * steps
-        return False
+        is_due = self._is_due(steps / _FIRST_CALL)
+        self._spent += math.inf if is_due else _AN_ITEM * steps
+        return is_due
 
     def _is_due(self, steps: float) -> bool:
         if (mode := asked_mode()) != "auto":

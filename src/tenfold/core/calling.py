@@ -27,14 +27,20 @@ from tenfold.core.tensor import EagerTensor, to_tensor
 
 # TensorFlow's Python functions call these arguments by other names than the ops do.
 _AS_AXIS = ("dim", "reduction_indices", "split_dim", "squeeze_dims")
-_RENAMED = {("Select", "t"): "x", ("Select", "e"): "y", ("Where", "input"): "condition"}
+_RENAMED = {
+    ("ReduceJoin", "reduction_indices"): "reduction_indices",
+    ("Select", "t"): "x",
+    ("Select", "e"): "y",
+    ("SobolSample", "dim"): "dim",
+    ("SparseSplit", "split_dim"): "split_dim",
+    ("Where", "input"): "condition",
+}
 
 
 def spelled(op: Op, name: str) -> str:
     """What Python callers call an input or an attribute."""
-    if name in _AS_AXIS:
-        return "axis"
-    return f"{name}_" if keyword.iskeyword(name) else _RENAMED.get((op.name, name), name)
+    usual = "axis" if name in _AS_AXIS else f"{name}_" if keyword.iskeyword(name) else name
+    return _RENAMED.get((op.name, name), usual)
 
 
 # What an eager call works out from its attributes and its inputs' types: all the attributes, the

@@ -79,9 +79,11 @@ def _as_bytes(item: Any) -> bytes:
 
 def _strings(value: Any) -> np.ndarray:
     array = np.array(value, object)
-    if not all(type(item) is bytes for item in array.flat):
-        array.reshape(-1)[:] = [_as_bytes(item) for item in array.flat]
-    return array
+    kinds = set(map(type, items := array.ravel().tolist()))
+    if kinds <= {bytes}:
+        return array
+    encoded = map(str.encode if kinds == {str} else _as_bytes, items)
+    return np.fromiter(encoded, object, array.size).reshape(array.shape)
 
 
 def _first_item(value: Any) -> Any:

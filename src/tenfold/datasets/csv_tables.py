@@ -15,8 +15,8 @@ from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
 from tenfold.datasets.dataset import Dataset
 from tenfold.datasets.readers import CsvDataset, in_lanes
-from tenfold.ops._strings import numbers
-from tenfold.ops.parsing import csv_fields
+from tenfold.ops._numbers_in import numbers
+from tenfold.ops.csv import csv_fields
 from tenfold.storage.filesystems import file_system
 from tenfold.storage.lines import read_rows
 from tenfold.storage.records import check_compression

@@ -2,19 +2,16 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from tenfold.base import dtypes, protos
 from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape
 from tenfold.ops import _sparse
-from tenfold.ops._features import read_features
+from tenfold.ops._features import read_features, read_lists
 from tenfold.ops._strings import known_sizes, shown
-
-_KINDS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
 
 Shape = tuple[int, ...]
 Keys = Sequence[str]
@@ -22,33 +19,14 @@ Types = Sequence[DType]
 Columns = tuple[list[np.ndarray], ...]
 
 
-def _parsed(data: bytes) -> Any:
-    from google.protobuf.message import DecodeError
-
-    try:
-        return protos.SequenceExample.FromString(data)
-    except DecodeError:
-        raise ValueError(f"{shown(data)} is not a serialized SequenceExample") from None
-
-
-def _values(feature: Any, key: str, dtype: DType, missing: Any) -> Any:
-    """A feature that has no list at all counts as being missing."""
-    if (kind := feature.WhichOneof("kind")) is None:
-        return missing
-    if kind != _KINDS[dtype]:
-        raise ValueError(f"the feature {key!r} has a {kind}, but {dtype.name} is needed")
-    return getattr(feature, kind).value[:]
-
-
-def _flat(rows: Iterable[Iterable[Any]], dtype: DType) -> np.ndarray:
-    return np.fromiter(chain.from_iterable(rows), dtype.numpy)
-
-
-def _padded(values: np.ndarray, lengths: list[int], shape: Sequence[int], fill: Any) -> np.ndarray:
+def _padded(values: np.ndarray, lengths: np.ndarray, shape: Sequence[int], fill: Any) -> np.ndarray:
     """Rows of `lengths` items of that shape, filled up to the longest."""
-    padded = np.empty((len(lengths), max(lengths, default=0), *shape), values.dtype)
+    longest = lengths.max(initial=0)
+    if lengths.sum() == len(lengths) * longest:
+        return values.reshape(len(lengths), longest, *shape)
+    padded = np.empty((len(lengths), longest, *shape), values.dtype)
     padded[...] = fill
-    padded[_sparse.coordinates(lengths)] = values.reshape(sum(lengths), *shape)
+    padded[np.arange(longest) < lengths[:, None]] = values.reshape(lengths.sum(), *shape)
     return padded
 
 
@@ -76,7 +54,7 @@ class _Batch:
     def _dense(self, x: np.ndarray) -> np.ndarray:
         return x if self.batched else x[0, ...]
 
-    def _splits(self, lengths: list[int]) -> np.ndarray:
+    def _splits(self, lengths: np.ndarray) -> np.ndarray:
         return _sparse.splits_of(lengths) if self.batched else np.array(lengths[0])
 
     def _sparse(self, indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> _sparse.Sparse:
@@ -87,16 +65,14 @@ class Features(_Batch):
     def _read(self, keys: Keys, types: Types) -> list[tuple[np.ndarray, np.ndarray]]:
         return read_features(self.serialized, keys, types) if list(_paired(keys, types)) else []
 
-    def _ragged(self, keys: Keys, types: Types) -> list[tuple[np.ndarray, list[int]]]:
-        return [
-            (values, np.maximum(counts, 0).tolist()) for values, counts in self._read(keys, types)
-        ]
+    def _ragged(self, keys: Keys, types: Types) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [(values, np.maximum(counts, 0)) for values, counts in self._read(keys, types)]
 
     def sparse(self, keys: Keys, types: Types) -> Columns:
-        layouts: dict[tuple[int, ...], _sparse.Sparse] = {}  # most features share one
+        layouts: dict[bytes, _sparse.Sparse] = {}  # most features share one
         results = []
         for values, lengths in self._ragged(keys, types):
-            if (layout := layouts.get(known := tuple(lengths))) is None:
+            if (layout := layouts.get(known := lengths.tobytes())) is None:
                 layout = layouts[known] = self._sparse(*_sparse.from_rows(values, lengths))
             results.append((layout[0], values, layout[2]))
         return _columns(results, 3)
@@ -146,49 +122,43 @@ def _variable(
         raise ValueError(
             f"{key!r} needs multiples of {size} values, but has {shown(lengths.tolist())}"
         )
-    return _padded(values, (lengths // (size or 1)).tolist(), shape, fill.item())
+    return _padded(values, lengths // (size or 1), shape, fill.item())
 
 
 class FeatureLists(_Batch):
-    def __init__(self, serialized: np.ndarray) -> None:
-        super().__init__(serialized)
-        self.maps = [_parsed(data).feature_lists.feature_list for data in self.serialized]
-
-    def _steps(self, key: str, dtype: DType) -> tuple[np.ndarray, list[int], list[int]]:
+    def _read(self, keys: Keys, types: Types, optional: Iterable[bool] = repeat(True)) -> Any:
         """All values, how many steps each example has, and how many values each step has."""
-        lists = [found[key].feature if key in found else () for found in self.maps]
-        steps = [_values(feature, key, dtype, ()) for feature in chain.from_iterable(lists)]
-        return _flat(steps, dtype), list(map(len, lists)), list(map(len, steps))
+        found = read_lists(self.serialized, keys, types) if list(_paired(keys, types)) else ()
+        for key, may_lack, (values, steps, lengths) in zip(keys, optional, found, strict=False):
+            if not may_lack and np.count_nonzero(steps < 0):
+                raise ValueError(f"the feature list {key!r} is required, but an example lacks it")
+            yield values, np.maximum(steps, 0), lengths
 
     def sparse(self, keys: Keys, types: Types) -> Columns:
         results = []
-        for key, dtype in _paired(keys, types):
-            values, steps, lengths = self._steps(key, dtype)
+        for values, steps, lengths in self._read(keys, types):
             rows, columns = _sparse.coordinates(lengths)
-            indices = np.stack([*[axis[rows] for axis in _sparse.coordinates(steps)], columns], 1)
-            shape = np.array([len(steps), max(steps, default=0), max(lengths, default=0)])
+            indices = np.empty((len(rows), 3), np.int64)
+            indices.T[:] = *[axis.take(rows) for axis in _sparse.coordinates(steps)], columns
+            shape = np.array([len(steps), steps.max(initial=0), lengths.max(initial=0)])
             results.append(self._sparse(indices, values, shape))
         return _columns(results, 3)
 
     def ragged(self, keys: Keys, types: Types) -> Columns:
-        found = (self._steps(*feature) for feature in _paired(keys, types))
         results = (
             (values, self._splits(steps), _sparse.splits_of(lengths))
-            for values, steps, lengths in found
+            for values, steps, lengths in self._read(keys, types)
         )
         return _columns(results, 3)
 
     def dense(
         self, keys: Keys, types: Types, shapes: Sequence[TensorShape], optional: Sequence[bool]
     ) -> Columns:
-        results = []
-        for key, dtype, declared, may_lack in _paired(keys, types, shapes, optional):
-            if not may_lack and not all(key in found for found in self.maps):
-                raise ValueError(f"the feature list {key!r} is required, but an example lacks it")
-            values, steps, lengths = self._steps(key, dtype)
+        results, found = [], list(self._read(keys, types, optional))
+        for key, declared, (values, steps, lengths), _ in _paired(keys, shapes, found, optional):
             shape = known_sizes(declared)
-            if wrong := set(lengths) - {math.prod(shape)}:
-                raise ValueError(f"a step of {key!r} has {min(wrong)} values for {list(shape)}")
-            padded = _padded(values, steps, shape, b"" if dtype is dtypes.string else 0)
-            results.append((self._dense(padded), self._dense(np.array(steps, np.int64))))
+            if len(wrong := lengths[lengths != math.prod(shape)]):
+                raise ValueError(f"a step of {key!r} has {wrong[0]} values for {list(shape)}")
+            padded = _padded(values, steps, shape, b"" if values.dtype == object else 0)
+            results.append((self._dense(padded), self._dense(steps)))
         return _columns(results, 2)

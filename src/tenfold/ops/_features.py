@@ -1,10 +1,11 @@
 """Reads chosen features out of serialized `Example` messages, with no object for each.
 
-A `SequenceExample` holds its context in the same field. What no key asks for is only skipped.
+A `SequenceExample` holds its context in the same field, and its lists in the next. What no key asks
+for is only skipped.
 """
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ def _field(data: bytes, at: int, limit: int) -> tuple[int, int, int]:
 
 def _entry(data: bytes, at: int, limit: int) -> tuple[bytes, int, int]:
     """The key of a map's entry, and where its value starts and ends."""
-    key, first, last = data[:0], 0, 0
+    key, first, last = data[:0], limit, limit
     while at < limit:
         tag, start, at = _field(data, at, limit)
         if tag == _FIRST:
@@ -66,13 +67,15 @@ def _entry(data: bytes, at: int, limit: int) -> tuple[bytes, int, int]:
 
 
 @native
-def _locate(examples: Any, spans: Any, progress: Any, keys: Any, slots: Any, factor: int) -> None:
-    """Notes where each key's `Feature` is in each example. Of two, the later counts."""
+def _locate(
+    examples: Any, field: int, spans: Any, progress: Any, keys: Any, slots: Any, factor: int
+) -> None:
+    """Notes where each key's value is in a map of each example. Of two, the later counts."""
     for i in range(len(examples)):
         data, at, progress[0] = examples[i], 0, i
         while at < len(data):
             tag, inner, at = _field(data, at, len(data))
-            while tag == _FIRST and inner < at:
+            while tag == field and inner < at:
                 own, start, inner = _field(data, inner, at)
                 if own == _FIRST:
                     key, first, last = _entry(data, start, inner)
@@ -137,41 +140,84 @@ def _collect(
     return 0
 
 
+@native
+def _steps(examples: Any, spans: Any, counts: Any, progress: Any, steps: Any, own: Any) -> int:
+    """Counts the features in each example's list, and stores them and their spans given room."""
+    total = 0
+    for i in range(len(examples)):
+        at, limit, first, progress[0] = spans[2 * i], spans[2 * i + 1], total, i
+        while at < limit:
+            tag, start, at = _field(examples[i], at, limit)
+            if tag == _FIRST and len(steps):
+                steps[total], own[2 * total], own[2 * total + 1] = examples[i], start, at
+            total += tag == _FIRST
+        counts[i] = total - first if limit else -1
+    return total
+
+
 @lru_cache(64)
 def _index_of(keys: tuple[str, ...]) -> Index:
     return Index(vector(key.encode() for key in keys))
 
 
-def read_features(
-    examples: np.ndarray, keys: Sequence[str], types: Sequence[DType]
+def _checked(loop: Any, examples: np.ndarray, progress: np.ndarray, *arguments: Any) -> int:
+    try:
+        return loop(examples, *arguments)
+    except IndexError:
+        damaged = examples[progress[0] % len(examples)]
+        raise ValueError(f"{shown(damaged)} is not a serialized Example") from None
+
+
+def _spans(examples: np.ndarray, keys: Sequence[str], field: int) -> np.ndarray:
+    """For each key, a start and an end in each example."""
+    spans, progress = np.zeros((len(keys), 2 * len(examples)), np.int64), np.zeros(1, np.int64)
+    index = _index_of(tuple(keys))
+    _checked(_locate, examples, progress, field, spans.ravel(), progress, *index.parts)
+    return spans[index.firsts] if len(set(keys)) < len(keys) else spans
+
+
+def _columns(
+    examples: np.ndarray, spans: np.ndarray, keys: Sequence[str], types: Sequence[DType]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each key, all its values, and how many each example has: -1 if it lacks the feature."""
     counts, ends = np.empty((len(keys), len(examples)), np.int64), np.zeros(4, np.int64)
-    spans, kinds = np.zeros(2 * counts.size, np.int64), [_KINDS[dtype] for dtype in types]
+    kinds = [_KINDS[dtype] for dtype in types]
+    given = np.array(kinds), spans.ravel(), counts.ravel(), ends
 
     def collect(*sizes: int) -> list[np.ndarray]:
         pools = list(map(np.empty, sizes, (object, np.uint8, np.uint64)))
         ends[:] = 0
-        if other := _collect(examples, np.array(kinds), spans, counts.ravel(), ends, *pools):
+        if other := _checked(_collect, examples, ends, *given, *pools):
             k = ends[0] // len(examples)
             raise ValueError(
                 f"the feature {keys[k]!r} has a {_NAMES[other]}, but {types[k].name} is needed"
             )
         return pools
 
-    try:
-        _locate(examples, spans, ends, *(index := _index_of(tuple(keys))).parts)
-        if len(set(keys)) < len(keys):
-            spans = spans.reshape(len(keys), -1)[index.firsts].ravel()
-        collect(0, 0, 0)
-        texts, octets, integers = collect(ends[_BYTES], 4 * ends[_FLOATS], ends[_INTEGERS])
-    except IndexError:
-        raise ValueError(
-            f"{shown(examples[ends[0] % len(examples)])} is not a serialized Example"
-        ) from None
+    collect(0, 0, 0)
+    texts, octets, integers = collect(ends[_BYTES], 4 * ends[_FLOATS], ends[_INTEGERS])
     rest = {_BYTES: texts, _FLOATS: octets.view("<f4"), _INTEGERS: integers.view(np.int64)}
     columns = []
     for kind, own, total in zip(kinds, counts, np.maximum(counts, 0).sum(1).tolist(), strict=True):
         columns.append((rest[kind][:total], own))
         rest[kind] = rest[kind][total:]
     return columns
+
+
+def read_features(
+    examples: np.ndarray, keys: Sequence[str], types: Sequence[DType]
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each key, all its values, and how many each example has: -1 if it lacks the feature."""
+    return _columns(examples, _spans(examples, keys, _FIRST), keys, types)
+
+
+def read_lists(
+    examples: np.ndarray, keys: Sequence[str], types: Sequence[DType]
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each key, all its values, each example's count of steps or -1, and each step's size."""
+    for key, dtype, spans in zip(keys, types, _spans(examples, keys, _SECOND), strict=True):
+        counts, progress = np.empty(len(examples), np.int64), np.zeros(1, np.int64)
+        walk = partial(_checked, _steps, examples, progress, spans, counts, progress)
+        total = walk(np.empty(0, object), spans[:0])
+        walk(steps := np.empty(total, object), own := np.empty(2 * total, np.int64))
+        ((values, lengths),) = _columns(steps, own, [key], [dtype])
+        yield values, counts, np.maximum(lengths, 0)

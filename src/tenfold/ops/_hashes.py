@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.compiler.native import native, word
+from tenfold.ops._texts import volume
 
 MASK = 2**64 - 1
 _K0, _K1, _K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
@@ -126,7 +127,8 @@ def _sip_each(texts: Any, hashes: Any, key: Any) -> None:
 
 def _hashed(each: Any, strings: Any, *key: np.ndarray) -> np.ndarray:
     texts = strings.ravel() if isinstance(strings, np.ndarray) else np.fromiter(strings, object)
-    each(texts, hashes := np.empty(len(texts), np.uint64), *key)
+    hashes = np.empty(len(texts), np.uint64)
+    each(texts, hashes, *key, steps=4 * len(texts) + volume(texts) // 4)
     return hashes
 
 

@@ -9,30 +9,35 @@ from tenfold.compiler.native import native
 from tenfold.ops._hashes import MASK, farm
 
 MANY = 256  # keys, from which an index is quicker than a dictionary
+_LOW = 2**32 - 1
 _FACTOR = int.from_bytes(os.urandom(7)) << 7 | 1  # so that no file's keys are made to collide
 
 
-def _slot(key: Any, keys: Any, slots: Any, factor: int) -> int:
-    """The slot that has one more than the key's position, or else the empty one that would."""
-    mixed = (farm(key) if isinstance(key, bytes) else key) * factor & MASK
-    slot = (mixed >> 32) * len(slots) >> 32
-    while slots[slot] and keys[slots[slot] - 1] != key:
+def _slot(key: Any, keys: Any, slots: Any, factor: int) -> tuple[int, int]:
+    """The slot that has the key, or else the empty one that would, and the key's tag.
+
+    A slot holds one more than a position, under a tag that saves most looks at other keys.
+    """
+    tag = ((farm(key) if isinstance(key, bytes) else key) * factor & MASK) >> 33
+    slot = tag * len(slots) >> 31
+    while slots[slot] and (slots[slot] >> 32 != tag or keys[(slots[slot] & _LOW) - 1] != key):
         slot = slot + 1 if slot + 1 < len(slots) else 0
-    return slot
+    return slot, tag
 
 
 def position(key: Any, keys: Any, slots: Any, factor: int) -> int:
     """Where the key first occurs, or -1. It is for native functions, given an index's `parts`."""
-    return slots[_slot(key, keys, slots, factor)] - 1
+    slot, _ = _slot(key, keys, slots, factor)
+    return (slots[slot] & _LOW) - 1
 
 
 @native
 def _build(firsts: Any, keys: Any, slots: Any, factor: int) -> None:
     for i in range(len(keys)):
-        slot = _slot(keys[i], keys, slots, factor)
+        slot, tag = _slot(keys[i], keys, slots, factor)
         if not slots[slot]:
-            slots[slot] = i + 1
-        firsts[i] = slots[slot] - 1
+            slots[slot] = tag << 32 | i + 1
+        firsts[i] = (slots[slot] & _LOW) - 1
 
 
 @native
@@ -41,13 +46,18 @@ def _find(wanted: Any, positions: Any, keys: Any, slots: Any, factor: int) -> No
         positions[i] = position(wanted[i], keys, slots, factor)
 
 
+def finding_pays(count: int) -> bool:
+    """Whether to look for so many keys in an index, and not in a dictionary."""
+    return _find.pays(count / 6)
+
+
 class Index:
     """`firsts` says where each of the keys first occurs."""
 
     def __init__(self, keys: np.ndarray) -> None:
-        self.parts = keys.ravel(), np.zeros(2 * keys.size + 1, np.uint32), _FACTOR
+        self.parts = keys.ravel(), np.zeros(2 * keys.size + 1, np.int64), _FACTOR
         self.firsts = np.empty(keys.size, np.int64)
-        _build(self.firsts, *self.parts)
+        _build(self.firsts, *self.parts, steps=4 * keys.size)
 
     def find(self, wanted: np.ndarray) -> np.ndarray:
         """Where each first occurs among the keys, or -1."""

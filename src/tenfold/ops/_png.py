@@ -51,8 +51,7 @@ def _chunks(file: Reader) -> dict[bytes, bytes]:
     return {name: b"".join(bodies) for name, bodies in parts.items()}
 
 
-def _checked_stream(file: Reader, header: _Header, data: bytes) -> bytes:
-    """The stream without its compression. Pillow would leave the rows that it lacks black."""
+def _require_rows(file: Reader, header: _Header, data: bytes) -> None:
     needed = 0
     for top, left, down, across in _ADAM7 if header.interlaced else [(0, 0, 1, 1)]:
         if bits := len(range(left, header.width, across)) * header.samples * header.depth:
@@ -63,7 +62,6 @@ def _checked_stream(file: Reader, header: _Header, data: bytes) -> bytes:
         raise file.damaged(str(problem)) from None
     if len(lines) < needed:
         raise file.damaged(f"its rows need {needed} bytes, but have {len(lines)}")
-    return zlib.compress(lines, 0)
 
 
 def _samples(file: Reader, header: _Header, data: bytes) -> np.ndarray:
@@ -137,7 +135,9 @@ def decode(data: bytes, channels: int, wide: bool) -> np.ndarray:
         raise file.damaged("its palette is missing")
     channels = channels or (3 + bool(transparency) if indexed else header.samples)
     check_size(header.height, header.width, max(channels, header.samples))
-    samples = _samples(file, header, _checked_stream(file, header, chunks.get(b"IDAT", b"")))
+    samples = _samples(file, header, stream := chunks.get(b"IDAT", b""))
+    if header.interlaced or not samples[-1].any():  # Pillow leaves the rows that it lacks black.
+        _require_rows(file, header, stream)
     if indexed:
         pixels = _look_up(samples, chunks[b"PLTE"], transparency)
     else:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.compiler.native import native
 from tenfold.ops._strings import require_rank
 
 Array = np.ndarray
@@ -108,7 +109,7 @@ def values_at(wanted: Array, indices: Array, values: Array) -> Array:
 def splits_of(lengths: Any) -> Array:
     splits = np.zeros(len(lengths) + 1, np.int64)
     splits[1:] = lengths
-    return splits.cumsum()
+    return np.add.accumulate(splits, out=splits)
 
 
 def check_splits(splits: Array, count: int, name: str = "row splits") -> Array:
@@ -120,20 +121,40 @@ def check_splits(splits: Array, count: int, name: str = "row splits") -> Array:
     return lengths
 
 
+@native
+def _count_off(rows: Any, columns: Any, lengths: Any) -> None:
+    """Marks where rows start, so that no branch depends on their lengths."""
+    at = 0
+    for row in range(len(lengths)):
+        if at < len(rows):
+            rows[at] = row
+        at += lengths[row]
+    row, start = 0, 0
+    for at in range(len(rows)):
+        start, row = at if rows[at] > row else start, max(row, rows[at])
+        rows[at], columns[at] = row, at - start
+
+
 def coordinates(lengths: Any) -> tuple[Array, Array]:
     """The row and the column of each item, in rows of these lengths."""
     lengths = np.asarray(lengths, np.int64)
+    if len(lengths) > _FEW and _count_off.pays(len(lengths) / 10):
+        rows = np.zeros(lengths.sum(), np.int64)
+        _count_off(rows, columns := np.empty_like(rows), lengths.ravel())
+        return rows, columns
     rows = np.arange(len(lengths)).repeat(lengths)
     return rows, np.arange(len(rows)) - (lengths.cumsum() - lengths).repeat(lengths)
 
 
-def from_rows(values: Array, lengths: list[int]) -> Sparse:
+def from_rows(values: Array, lengths: Any) -> Sparse:
     """The sparse matrix whose rows start with this many values each."""
-    indices, longest = np.zeros((len(values), 2), np.int64), max(lengths, default=0)
+    lengths = np.asarray(lengths, np.int64)
+    longest = lengths.max() if len(lengths) > _FEW else max(lengths.tolist(), default=0)
+    indices = np.zeros((len(values), 2), np.int64)
     if len(lengths) == 1:
         indices[:, 1] = np.arange(longest)
     elif longest == 1:
-        indices[:, 0] = np.array(lengths).nonzero()[0]
+        indices[:, 0] = lengths.nonzero()[0]
     else:
         indices[:, 0], indices[:, 1] = coordinates(lengths)
     return indices, values, np.array([len(lengths), longest], np.int64)
@@ -163,9 +184,3 @@ def fill_empty_rows(
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return indices[order], values[order], empty, places[: len(rows)]
-
-
-def grouped(groups: Array, values: Array, count: int) -> list[list[Any]]:
-    """The values in each of `count` groups, in the order given."""
-    splits = splits_of(np.bincount(groups, minlength=count))
-    return runs(values[groups.argsort(kind="stable")].tolist(), splits)

@@ -1,22 +1,16 @@
 """What string ops share. NumPy's own string dtypes drop trailing zero bytes, so none is used."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape
-from tenfold.compiler.native import native
 from tenfold.prims.elementwise import Elementwise
 
-_INTEGER = re.compile(rb"\s*[+-]?\d+\s*")
-_HEXADECIMAL = re.compile(rb"\s*[+-]?0[xX][\da-fA-F.]+([pP][+-]?\d+)?\s*")
 # From this many strings, it pays to look for padding before comparing them.
 _MANY = 256
-_FOURTEEN_DIGITS = 10**14
 
 
 def _differ(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -43,6 +37,17 @@ def each(function: Callable[[Any], Any], x: np.ndarray, dtype: Any = object) -> 
     return np.fromiter(map(function, x.ravel().tolist()), dtype, x.size).reshape(x.shape)
 
 
+def each_point(function: Callable[[int], int], points: np.ndarray) -> np.ndarray:
+    """`function` of numbers from 0 to about a million, called once for each that occurs."""
+    if points.size < _MANY:
+        return each(function, points, np.int32)
+    table = np.zeros(points.max() + 1, np.int32)
+    table[points := points.astype(np.intp)] = 1
+    (present,) = table.nonzero()
+    table[present] = each(function, present, np.int32)
+    return table.take(points)
+
+
 def scalar(x: np.ndarray, name: str) -> Any:
     require_rank(x, 0, name)
     return x.item()
@@ -56,66 +61,6 @@ def require_rank(x: Any, rank: int, name: str) -> None:
 def shown(value: Any) -> str:
     """A piece of data, short enough for a message."""
     return repr(value).removeprefix("b")[:100]
-
-
-def to_number(text: bytes, dtype: DType) -> int | float:
-    """Reads a number as C does: Python would also take underscores, and no hexadecimal floats."""
-    try:
-        if dtype.is_floating:
-            if b"_" not in text:
-                return float.fromhex(text.decode()) if _HEXADECIMAL.fullmatch(text) else float(text)
-        elif _INTEGER.fullmatch(text) and not (dtype.is_unsigned and b"-" in text):
-            number = int(text)
-            if dtype.min <= number <= dtype.max:
-                return number
-    except (ValueError, OverflowError):
-        pass
-    raise ValueError(f"{shown(text)} is not a valid {dtype.name}")
-
-
-def _digits(text: bytes, at: int, number: int) -> tuple[int, int]:
-    """`number` with the digits from here on, as many as a float holds exactly, and their end."""
-    while at < len(text) and 48 <= text[at] <= 57 and number < _FOURTEEN_DIGITS:
-        number, at = 10 * number + text[at] - 48, at + 1
-    return number, at
-
-
-@native
-def _read_plain(texts: Any, values: Any, takes_points: int) -> None:
-    """Skips all but short decimals. Those are a quotient of two exact numbers, rounded once."""
-    for i in range(len(texts)):
-        text = texts[i]
-        first = 1 if len(text) and text[0] == 45 else 0  # a minus
-        number, end = _digits(text, first, 0)
-        point, scale = end, 1.0
-        if takes_points and end < len(text) and text[end] == 46:
-            number, end = _digits(text, point + 1, number)
-            for _ in range(point + 1, end):
-                scale *= 10
-        if end == len(text) and point > first and end - point <= 22:
-            values[i] = -(number / scale) if first else number / scale
-
-
-def numbers(texts: Any, dtype: DType) -> np.ndarray:
-    """`to_number` of each string in a list or a vector."""
-    texts = texts.ravel() if isinstance(texts, np.ndarray) else vector(texts)
-    _read_plain(texts, values := np.full(len(texts), np.nan), int(dtype.is_floating))
-    if dtype.is_floating:
-        (others,) = np.isnan(values).nonzero()
-    else:
-        fits = (values >= dtype.min) & (values <= dtype.max)
-        (others,) = (~fits | (np.signbit(values) & dtype.is_unsigned)).nonzero()
-        values[others] = 0
-    result = values.astype(dtype.numpy)
-    if len(others):
-        result[others] = typed([to_number(text, dtype) for text in texts[others]], dtype)
-    return result
-
-
-def typed(items: list[Any], dtype: DType) -> np.ndarray:
-    """A vector of Python values. Floats that are too large become infinite."""
-    with np.errstate(over="ignore"):
-        return np.fromiter(items, dtype.numpy, len(items))
 
 
 def known_sizes(shape: TensorShape) -> tuple[int, ...]:

@@ -2,9 +2,8 @@
 
 import math
 import threading
-from collections.abc import Iterable
-from functools import cached_property
-from itertools import repeat
+from functools import reduce
+from itertools import chain, count, repeat
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from tenfold.base import dtypes, errors
 from tenfold.base.dtypes import DType
 from tenfold.base.forking import renewed
 from tenfold.ops import _hashes
-from tenfold.ops._index import MANY, Index
+from tenfold.ops._index import Index, finding_pays
 from tenfold.ops._strings import shown
 
 Shape = tuple[int, ...]
@@ -28,7 +27,9 @@ def _items(x: np.ndarray, shape: Shape) -> list[Any]:
 
 
 class Table:
-    """A mutable table. Each method is one operation on the dictionary, so threads may share it."""
+    """A mutable table. `rows` has each key's place in an array of values. The last is spare."""
+
+    _lock = renewed(threading.RLock())  # shared, so that a table can be pickled
 
     def __init__(
         self, key_dtype: DType, value_dtype: DType, value_shape: Shape = (), key_shape: Shape = ()
@@ -41,11 +42,17 @@ class Table:
         self.value_dtype = value_dtype
         self.key_shape = key_shape
         self.value_shape = value_shape
-        self.entries: dict[Any, Any] = {}
+        self._clear()
 
-    def _keys(self, keys: np.ndarray) -> list[Any]:
-        self._shape_for(keys)
-        return _items(keys, self.key_shape)
+    def _clear(self) -> None:
+        self.rows: dict[Any, int] = {}
+        self._values = np.empty((1, *self.value_shape), self.value_dtype.numpy)
+        self._unused: list[int] = []  # rows of keys that were removed
+        self._changed()
+
+    def _changed(self) -> None:
+        self._index: tuple[Index, np.ndarray] | None = None
+        self._asked = 0  # keys, since the last change to them
 
     def _shape_for(self, keys: np.ndarray) -> Shape:
         """The shape of the values of these keys."""
@@ -54,15 +61,24 @@ class Table:
             raise ValueError(f"keys {list(keys.shape)} must end in {list(self.key_shape)}")
         return batch + self.value_shape
 
-    def _pairs(self, keys: np.ndarray, values: np.ndarray) -> list[tuple[Any, Any]]:
+    def _checked(self, keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The values, one in each row."""
         if values.shape != (shape := self._shape_for(keys)):
             raise ValueError(f"values must have shape {list(shape)}, not {list(values.shape)}")
-        return list(zip(self._keys(keys), _items(values, self.value_shape), strict=True))
+        return values.reshape(
+            math.prod(shape[: len(shape) - len(self.value_shape)]), *self.value_shape
+        )
 
-    def _values(self, items: Iterable[Any], shape: Shape) -> np.ndarray:
-        if self.value_shape:
-            return np.array(list(items), self.value_dtype.numpy).reshape(shape)
-        return np.fromiter(items, self.value_dtype.numpy).reshape(shape)
+    def _rows_of(self, keys: np.ndarray) -> np.ndarray:
+        """A vector, with -1 for what is absent. An index is built once it would have paid."""
+        self._asked += keys.size
+        if not self.key_shape and self._asked > len(self.rows) > 0 and finding_pays(keys.size):
+            if self._index is None:
+                known = Index(np.fromiter(self.rows, keys.dtype))
+                self._index = known, np.fromiter(chain(self.rows.values(), [-1]), np.int64)
+            return self._index[1].take(self._index[0].find(keys.ravel()))
+        items = _items(keys, self.key_shape)
+        return np.fromiter(map(self.rows.get, items, repeat(-1)), np.int64, len(items))
 
     def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
         shape = self._shape_for(keys)
@@ -71,64 +87,78 @@ class Table:
                 f"default_value must have shape {list(self.value_shape)} or {list(shape)}, "
                 f"not {list(default.shape)}"
             )
-        defaults = _items(default, self.value_shape)
-        fallbacks = repeat(defaults[0]) if len(defaults) == 1 else defaults
-        return self._values(map(self.entries.get, self._keys(keys), fallbacks), shape)
+        with self._lock:
+            if is_shared := default.shape == self.value_shape:
+                self._values[-1, ...] = default
+            found = self._values.take(rows := self._rows_of(keys), 0)
+        if not is_shared:
+            found[rows < 0] = default.reshape(found.shape)[rows < 0]
+        return found.reshape(shape)
+
+    def _add(self, items: list[Any]) -> np.ndarray:
+        """Gives rows to keys that have none, and returns the row of each."""
+        new, top = dict.fromkeys(items), len(self.rows) + len(self._unused)
+        if top + len(new) >= len(self._values):
+            self._values = np.resize(self._values, (2 * top + len(new) + 1, *self.value_shape))
+        reused = [self._unused.pop() for _ in range(min(len(new), len(self._unused)))]
+        self._changed()
+        self.rows.update(zip(new, chain(reused, count(top)), strict=False))
+        return np.fromiter(map(self.rows.__getitem__, items), np.int64, len(items))
 
     def insert(self, keys: np.ndarray, values: np.ndarray) -> None:
-        self.entries.update(self._pairs(keys, values))
+        values = self._checked(keys, values)
+        with self._lock:
+            rows = self._rows_of(keys)
+            if np.count_nonzero(are_new := rows < 0):
+                listed = keys.reshape(len(rows), *self.key_shape)
+                rows[are_new] = self._add(_items(listed[are_new], self.key_shape))
+            self._values[rows] = values
 
     def remove(self, keys: np.ndarray) -> None:
-        for key in self._keys(keys):
-            self.entries.pop(key, None)
+        self._shape_for(keys)
+        with self._lock:
+            self._changed()
+            found = map(self.rows.pop, _items(keys, self.key_shape), repeat(-1))
+            self._unused += [row for row in found if row >= 0]
 
     def restore(self, keys: np.ndarray, values: np.ndarray) -> None:
-        self.entries = dict(self._pairs(keys, values))
+        self._checked(keys, values)
+        with self._lock:
+            self._clear()
+            self.insert(keys, values)
 
     def export(self) -> tuple[np.ndarray, np.ndarray]:
-        entries = self.entries.copy()
-        values = self._values(entries.values(), (len(entries), *self.value_shape))
-        return np.fromiter(entries, self.key_dtype.numpy), values
+        with self._lock:
+            keys = np.array(list(self.rows), self.key_dtype.numpy)
+            return keys, self._values.take(np.fromiter(self.rows.values(), np.int64), 0)
 
 
 class StaticTable(Table):
     """A table that is filled once. It is never empty after that."""
 
-    def fill(self, pairs: list[tuple[Any, Any]]) -> None:
-        entries = dict(pairs)
-        for key, value in pairs if len(entries) < len(pairs) else ():
-            if entries[key] != value:
-                raise errors.FailedPreconditionError.of(
-                    f"the key {shown(key)} has two values, {shown(value)} and {shown(entries[key])}"
-                )
-        self.entries = entries
-        vars(self).pop("_indexed", None)
-
     def restore(self, keys: np.ndarray, values: np.ndarray) -> None:
-        pairs = self._pairs(keys, values)
-        if not pairs:
+        values, items = self._checked(keys, values), keys.ravel().tolist()
+        if not items:
             raise ValueError("a table cannot be initialized with no keys")
-        if not self.entries:
-            self.fill(pairs)
-        elif len(pairs) != len(self.entries):  # TensorFlow compares no more than the sizes.
-            raise errors.FailedPreconditionError.of("the table already holds different data")
+        if self.rows:
+            if len(items) != len(self.rows):  # TensorFlow compares no more than the sizes.
+                raise errors.FailedPreconditionError.of("the table already holds different data")
+            return
+        rows = dict(zip(items, count()))
+        for row, key in enumerate(items if len(rows) < len(items) else ()):
+            if row != rows[key] and (own := values.item(row)) != (last := values.item(rows[key])):
+                raise errors.FailedPreconditionError.of(
+                    f"the key {shown(key)} has two values, {shown(own)} and {shown(last)}"
+                )
+        self._values, self.rows = np.concatenate([values, values[:1]]), rows
 
     def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
-        if not self.entries:
+        if not self.rows:
             raise errors.FailedPreconditionError.of("Table not initialized.")
-        if keys.size < MANY or default.shape or self.key_shape or self.value_shape:
-            return super().find(keys, default)
-        index, values = self._indexed
-        positions = index.find(keys)
-        return np.where(positions < 0, default, values.take(positions))
-
-    @cached_property
-    def _indexed(self) -> tuple[Index, np.ndarray]:
-        keys, values = self.export()
-        return Index(keys), values
+        return super().find(keys, default)
 
     def export(self) -> tuple[np.ndarray, np.ndarray]:
-        if not self.entries:
+        if not self.rows:
             raise errors.AbortedError.of("the table is not initialized")
         return super().export()
 
@@ -145,8 +175,6 @@ class DenseTable(Table):
     `reserved` has the key that marks an empty bucket, and any that marks a deleted one.
     """
 
-    _growing = renewed(threading.Lock())  # shared, so that a table can be pickled
-
     def __init__(
         self,
         key_dtype: DType,
@@ -161,42 +189,43 @@ class DenseTable(Table):
             raise ValueError(
                 "values must be scalars or vectors, and reserved keys too, of one shape"
             )
-        self.reserved = [_items(key, self.key_shape)[0] for key in reserved]
-        if len(set(self.reserved)) < len(reserved):
+        self.reserved = reserved
+        if len(reserved) > 1 and np.array_equal(*reserved):
             raise ValueError("empty_key and deleted_key must differ")
         if not 0 < max_load < 1:
             raise ValueError(f"max_load_factor must be between 0 and 1, but is {max_load}")
         self.max_load = max_load
         self.buckets = _bucket_count(buckets)
 
-    def _keys(self, keys: np.ndarray) -> list[Any]:
-        items = super()._keys(keys)
-        if any(key in items for key in self.reserved):
+    def _are_reserved(self, keys: np.ndarray) -> np.ndarray:
+        rows = keys.reshape(-1, math.prod(self.key_shape))
+        return reduce(np.logical_or, [(rows == key).all(1) for key in self.reserved])
+
+    def _shape_for(self, keys: np.ndarray) -> Shape:
+        shape = super()._shape_for(keys)
+        if np.count_nonzero(self._are_reserved(keys)):
             raise ValueError("empty_key and deleted_key cannot be used as keys")
-        return items
+        return shape
 
     def insert(self, keys: np.ndarray, values: np.ndarray) -> None:
-        pairs = self._pairs(keys, values)
-        with self._growing:
-            while len(self.entries) + len(pairs) > self.buckets * self.max_load:
+        with self._lock:
+            most = len(self.rows) + keys.size // math.prod(self.key_shape)
+            super().insert(keys, values)
+            while most > self.buckets * self.max_load:
                 self.buckets *= 2
-            self.entries.update(pairs)
 
     def restore(self, keys: np.ndarray, values: np.ndarray) -> None:
         buckets = _bucket_count(len(keys) if keys.ndim else 0)
-        pairs = zip(
-            _items(keys.reshape(buckets, *self.key_shape), self.key_shape),
-            _items(values.reshape(buckets, *self.value_shape), self.value_shape),
-            strict=True,
-        )
-        with self._growing:
-            self.entries = {key: value for key, value in pairs if key not in self.reserved}
+        keys = keys.reshape(buckets, *self.key_shape)
+        values, kept = values.reshape(buckets, *self.value_shape), ~self._are_reserved(keys)
+        with self._lock:
+            super().restore(keys[kept], values[kept])
             self.buckets = buckets
 
     def export(self) -> tuple[np.ndarray, np.ndarray]:
-        with self._growing:
-            entries, buckets = self.entries.copy(), self.buckets
-        found = np.array(list(entries), self.key_dtype.numpy).reshape(-1, math.prod(self.key_shape))
+        with self._lock:
+            (found, held), buckets = super().export(), self.buckets
+        found = found.reshape(-1, math.prod(self.key_shape))
         taken: dict[int, None] = {}
         for place in self._key_hashes(found).tolist():
             probes = 0
@@ -204,11 +233,11 @@ class DenseTable(Table):
                 probes += 1
             taken[place] = None
         keys = np.empty((buckets, found.shape[1]), found.dtype)
-        keys[:] = np.array(self.reserved[0], found.dtype)
+        keys[:] = self.reserved[0]
         keys[list(taken)] = found
         width, blank = math.prod(self.value_shape), b"" if self.value_dtype is dtypes.string else 0
         values = np.full((buckets, width), blank, self.value_dtype.numpy)
-        values[list(taken)] = self._values(entries.values(), (len(entries), width))
+        values[list(taken)] = held.reshape(len(held), width)
         return keys, values
 
     def _key_hashes(self, keys: np.ndarray) -> np.ndarray:
@@ -224,7 +253,7 @@ class DenseTable(Table):
         return hashes
 
 
-def _bucket_count(count: int) -> int:
-    if count < 4 or count & (count - 1):
-        raise ValueError(f"the number of buckets is {count}, but must be a power of 2 from 4 up")
-    return count
+def _bucket_count(size: int) -> int:
+    if size < 4 or size & (size - 1):
+        raise ValueError(f"the number of buckets is {size}, but must be a power of 2 from 4 up")
+    return size

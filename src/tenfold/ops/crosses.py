@@ -11,8 +11,10 @@ from tenfold.base.dtypes import DType
 from tenfold.core.attributes import INDEX, one_of
 from tenfold.core.registry import host_op
 from tenfold.ops import _hashes, _sparse
+from tenfold.ops._numbers_out import Format, written
 from tenfold.ops._sparse import Array, Sparse, operand
-from tenfold.ops._strings import require_rank, scalar, vector
+from tenfold.ops._strings import require_rank, scalar
+from tenfold.ops._texts import joined_columns
 
 _FEATURE = one_of(dtypes.int64, dtypes.string)
 _INPUTS = "indices: N*int64, values: *sparse_types, shapes: N*int64, dense_inputs: *dense_types"
@@ -62,12 +64,12 @@ def _crossed(
 
 def _texts(column: _Column) -> Array:
     values = column.values
-    return values if values.dtype == object else vector(b"%d" % x for x in values.tolist())
+    return values if values.dtype == object else written(values, Format("d"))
 
 
 def _joined(columns: list[_Column], separator: bytes) -> tuple[Array, Array]:
     parts, counts = _crossed(columns, _texts)
-    return vector(map(separator.join, zip(*parts, strict=True))), counts
+    return joined_columns(parts, parts[0].shape, separator), counts
 
 
 def _fingerprints(column: _Column) -> Array:
@@ -90,7 +92,7 @@ def _hashed(
 
 
 def _as_sparse(values: Array, counts: Array) -> Sparse:
-    return _sparse.from_rows(values, counts.tolist())
+    return _sparse.from_rows(values, counts)
 
 
 def _hashed_or_joined(

@@ -15,7 +15,7 @@ from tenfold.core.registry import host_op
 from tenfold.ops._pipeline.blocks import Block
 from tenfold.ops._pipeline.streams import SHAPES, Dataset, Run, Stream, checked, refusal, scalar
 from tenfold.ops._strings import shown, vector
-from tenfold.ops.parsing import csv_column, csv_fields
+from tenfold.ops.csv import csv_column, csv_fields
 from tenfold.storage.filesystems import file_system
 from tenfold.storage.lines import read_lines, read_rows
 from tenfold.storage.records import (

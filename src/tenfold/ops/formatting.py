@@ -1,5 +1,6 @@
 """Numbers and tensors as text, text as numbers, and printing."""
 
+import array
 import itertools
 import math
 import re
@@ -16,31 +17,16 @@ from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.core.resources import Context
 from tenfold.ops._gradients import gradient_of_input
-from tenfold.ops._strings import each, numbers, scalar
+from tenfold.ops._numbers_in import numbers
+from tenfold.ops._numbers_out import Format, written
+from tenfold.ops._strings import each, scalar, vector
+from tenfold.ops._texts import joined_columns
 
 _ESCAPED = re.compile(rb"""[\x00-\x1f\x7f"'\\]""")
 _ESCAPES = {b"\n": rb"\n", b"\r": rb"\r", b"\t": rb"\t", b'"': rb"\"", b"'": rb"\'", b"\\": rb"\\"}
 PRINT_LISTENERS: list[Callable[[bytes], object]] = []  # they get what would be printed
 _LOG_STREAMS = ("log(info)", "log(warning)", "log(error)")
-
-
-def _all_at_once(pattern: bytes, x: np.ndarray) -> np.ndarray:
-    texts = ((pattern + b",") * x.size % tuple(x.ravel().tolist())).split(b",")
-    return np.fromiter(texts, object, x.size).reshape(x.shape)
-
-
-def _float_formatter(fill: str, width: str, conversion: str) -> Callable[[float], bytes]:
-    pattern = f"%{fill}{width}{conversion}".encode()
-    # C pads infinities with spaces even when asked for zeros, and shows the sign of a NaN.
-    spaced = f"%{fill.strip('0')}{width}f".encode()
-
-    def formatted(value: float) -> bytes:
-        if math.isfinite(value):
-            return pattern % value
-        text = spaced % math.copysign(math.inf, value)
-        return text.replace(b"inf", b"nan") if math.isnan(value) else text
-
-    return formatted
+_TRUTHS = vector([b"false", b"true"])
 
 
 @host_op(
@@ -71,19 +57,16 @@ def as_string(
     if fill not in ("", " ", "+", "-", "0", "#"):
         raise ValueError(f"fill is {fill!r}, but must be empty or one of ' +-0#'")
     limits.NUMBER_WIDTH.check(max(width, precision), "the format")
-    size = str(width) if width > 0 else ""
     if T.is_bool:
-        return each((b"false", b"true").__getitem__, x)
-    if not inexact:
-        flag = fill.strip(" +") if T.is_unsigned else fill
-        pattern = f"%{flag}{size}{'d' if T.is_integer else 's'}".encode()
-        return _all_at_once(pattern, x) if T.is_integer else each(pattern.__mod__, x)
-    digits = f".{precision}" if precision >= 0 else ""
-    conversion = digits + ("g" if shortest else "e" if scientific else "f")
-    if T.is_floating and np.isfinite(x).all():
-        return _all_at_once(f"%{fill}{size}{conversion}".encode(), x)
-    real = _float_formatter(fill, size, conversion)
-    return each((lambda z: b"(%s,%s)" % (real(z.real), real(z.imag))) if T.is_complex else real, x)
+        return _TRUTHS.take(x.ravel()).reshape(x.shape)
+    if T is dtypes.string:
+        return each(Format("s", -1, fill, width).pattern().__mod__, x) if width > 0 else x
+    conversion = "g" if shortest else "e" if scientific else "f" if inexact else "d"
+    form = Format(conversion, precision, fill.strip(" +") if T.is_unsigned else fill, width)
+    if T.is_complex:
+        parts = [written(part.ravel(), form) for part in (x.real, x.imag)]
+        return each(b"(%s)".__mod__, joined_columns(parts, (x.size,), b",")).reshape(x.shape)
+    return written(x.ravel(), form).reshape(x.shape)
 
 
 @host_op(
@@ -94,36 +77,45 @@ def as_string(
     ).default(dtypes.float32),
 )
 def string_to_number(x: np.ndarray, *, out_type: DType) -> np.ndarray:
-    return numbers(x, out_type).reshape(x.shape)
+    return numbers(x.ravel(), out_type).reshape(x.shape)
 
 
-def _element(value: Any, quote: bytes) -> bytes:
-    if isinstance(value, bytes):
-        escaped = _ESCAPED.sub(lambda m: _ESCAPES.get(m[0]) or b"\\%03o" % ord(m[0]), value)
-        return quote + escaped + quote
-    if isinstance(value, np.integer | np.bool_):
-        return b"%d" % int(value)
-    if not isinstance(value, np.generic) or isinstance(value, np.complexfloating):
-        return b"?"
+def _escaped(match: re.Match[bytes]) -> bytes:
+    return _ESCAPES.get(match[0]) or rb"\%03o" % ord(match[0])
+
+
+def _elements(x: np.ndarray, quote: bytes) -> list[bytes]:
+    """Of a vector."""
+    if x.dtype == object:
+        return [
+            quote + _ESCAPED.sub(_escaped, item) + quote if isinstance(item, bytes) else b"?"
+            for item in x.tolist()
+        ]
+    if x.dtype.kind == "c":
+        return [b"?"] * len(x)
+    if x.dtype.kind in "biu":
+        return written(x.view(np.uint8) if x.dtype == bool else x, Format("d")).tolist()
     # The short form if it reads back as the same number, and otherwise one that always does.
-    kind, short, full = (float, 15, 17) if value.itemsize == 8 else (np.float32, 6, 9)
-    number = float(value.astype(float))
-    text = b"%.*g" % (short, number)
-    return text if float(kind(float(text))) == number else b"%.*g" % (full, number)
+    kind, short, full = ("d", 15, 17) if x.itemsize == 8 else ("f", 6, 9)
+    texts = written(x := x.astype(kind), Format("g", short))
+    differs = np.frombuffer(array.array(kind, map(float, texts.tolist())), kind) != x
+    texts[differs] = written(x[differs], Format("g", full))
+    return texts.tolist()
 
 
 def _edges(x: Any, count: int, depth: int = 1) -> bytes:
     """Nested brackets with the first and last `count` entries of each axis."""
     if not isinstance(x, np.ndarray):
-        return _element(x, b'"')
+        return b"?"
     if not x.ndim:
-        return _element(x[()], b'"') if count else b"..."
+        return _elements(x.ravel(), b'"')[0] if count else b"..."
     gap = b"\n" * (x.ndim - 1) + b" " * (depth if x.ndim > 1 else 1)
-    if count < 0 or len(x) <= 2 * count:
-        return b"[%s]" % gap.join(_edges(row, count, depth + 1) for row in x)
-    first = gap.join(_edges(row, count, depth + 1) for row in x[:count])
-    last = b"".join(gap + _edges(row, count, depth + 1) for row in x[len(x) - count :])
-    return b"[%s%s...%s]" % (first, gap, last)
+    is_cut = 0 <= 2 * count < len(x)
+    x = np.concatenate([x[:count], x[len(x) - count :]]) if is_cut else x
+    entries = [_edges(row, count, depth + 1) for row in x] if x.ndim > 1 else _elements(x, b'"')
+    if is_cut:
+        entries[count:count] = [b"..."] if count else [b"", b"..."]
+    return b"[%s]" % gap.join(entries)
 
 
 @host_op(
@@ -160,7 +152,7 @@ def print_string(x: np.ndarray, *, output_stream: str, end: str) -> None:
 def _beginning(x: np.ndarray, count: int) -> bytes:
     """The first `count` elements, with a bracket around each row."""
     if x.ndim < 2:
-        text = b" ".join(_element(value, b"") for value in x.ravel()[:count])
+        text = b" ".join(_elements(x.ravel()[:count], b""))
         return text + b"..." * (count < x.size)
     width = math.prod(x.shape[1:]) or 1
     rows = zip(x, range(count, 0, -width), strict=False)

@@ -6,6 +6,7 @@ from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.ops import _hashes
 from tenfold.ops._strings import scalar, shown
+from tenfold.ops._texts import unpacked
 
 
 def _buckets(hashes: np.ndarray, like: np.ndarray, count: int) -> np.ndarray:
@@ -42,7 +43,8 @@ def fingerprint(data: np.ndarray, method: np.ndarray) -> np.ndarray:
         data = hashes.reshape(data.shape)
         if data.size == len(data):
             return hashes.view(np.uint8).reshape(-1, 8)
-    return _hashes.fingerprints([row.tobytes() for row in data]).view(np.uint8).reshape(-1, 8)
+    rows = unpacked(data.ravel().view(np.uint8), np.arange(len(data) + 1) * data[:1].nbytes)
+    return _hashes.fingerprints(rows).view(np.uint8).reshape(-1, 8)
 
 
 not_differentiable("StringToHashBucket StringToHashBucketFast StringToHashBucketStrong")

@@ -15,7 +15,8 @@ from tenfold.core.file_policy import Reads
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op, op
 from tenfold.core.resources import Context
-from tenfold.ops._strings import known_sizes, require_rank, scalar, shown, to_number
+from tenfold.ops._numbers_in import to_number
+from tenfold.ops._strings import known_sizes, require_rank, scalar, shown
 from tenfold.ops._tables import DenseTable, StaticTable, Table
 from tenfold.prims import Value, concrete
 from tenfold.storage.filesystems import file_system
@@ -119,7 +120,7 @@ def export(table: Any, *, Tkeys: DType, Tvalues: DType) -> tuple[np.ndarray, np.
 
 @_table_op("LookupTableSize", "-> size: int64")
 def size(table: Any) -> int:
-    return len(_checked(table).entries)
+    return len(_checked(table).rows)
 
 
 def _static(table: Table) -> StaticTable:
@@ -194,16 +195,20 @@ def initialize_from_file(
     for index, dtype in sources:
         if index < _WHOLE_LINE or (index == _LINE_NUMBER and dtype is not dtypes.int64):
             raise ValueError(f"the index {index} cannot give {dtype.name} keys or values")
-    if table.entries:
+    if table.rows:
         return
     path = os.fsdecode(scalar(filename, "filename"))
     lines = _lines(path, vocab_size)
     numbers = range(offset, offset + len(lines))
     keys, values = (
-        numbers if index == _LINE_NUMBER else _column(path, lines, index, dtype, mark)
+        np.fromiter(
+            numbers if index == _LINE_NUMBER else _column(path, lines, index, dtype, mark),
+            dtype.numpy,
+        )
         for index, dtype in sources
     )
-    table.fill(list(zip(keys, values, strict=True)))
+    if lines:
+        table.restore(keys, values)
 
 
 not_differentiable(

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
 
 from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
+from tenfold.compiler.native import native
 from tenfold.core.attributes import FLOATS, INDEX, INDEX64
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, IndexedSlices, gradient, not_differentiable
@@ -61,9 +63,37 @@ class Ragged:
             starts = level[chosen]
             lengths = level[chosen + 1] - starts
             splits.append(_sparse.splits_of(lengths))
-            rows, columns = _sparse.coordinates(lengths)
-            chosen = starts[rows] + columns
-        return Ragged(splits, self.values[chosen])
+            chosen = _progressions(
+                starts.astype(np.int64), np.ones_like(lengths, np.int64), splits[-1]
+            )
+        return Ragged(splits, self.values.take(chosen, 0))
+
+    def unstacked(self) -> list["Ragged"]:
+        """Each row, as views."""
+        bounds, levels = self.splits[0], []
+        for level in self.splits[1:]:
+            own = pairwise(bounds.tolist())
+            levels.append([level[start : end + 1] - level[start] for start, end in own])
+            bounds = level[bounds]
+        values = _sparse.runs(self.values, bounds)
+        return list(map(Ragged, zip(*levels, strict=True) if levels else repeat(()), values))
+
+
+@native
+def _advance(values: Any, starts: Any, deltas: Any, splits: Any) -> None:
+    for row in range(len(starts)):
+        own, start, delta = values[splits[row] : splits[row + 1]], starts[row], deltas[row]
+        for column in range(len(own)):
+            own[column] = start + delta * column
+
+
+def _progressions(starts: Array, deltas: Array, splits: Array) -> Array:
+    """Rows that go up from their starts by their deltas, end to end."""
+    if starts.dtype.kind == "i" and _advance.pays(len(starts) / 10 + splits[-1] / 50):
+        _advance(values := np.empty(splits[-1], starts.dtype), starts, deltas, splits)
+        return values
+    rows, columns = _sparse.coordinates(splits[1:] - splits[:-1])
+    return starts.take(rows) + deltas.take(rows) * columns.astype(starts.dtype)
 
 
 def _places(levels: list[Array], row_count: int) -> list[Array]:
@@ -172,20 +202,21 @@ def ranges(*operands: Array, Tsplits: DType) -> tuple[Array, Array]:
     shapes = {x.shape for x in operands if x.ndim}
     if len(shapes) > 1 or any(x.ndim > 1 for x in operands):
         raise ValueError(f"operands must be scalars or vectors of one size, not {sorted(shapes)}")
-    starts, limits, deltas = np.broadcast_arrays(*[x.ravel() for x in operands])
-    if not deltas.all():
+    shape = shapes.pop() if shapes else (1,)
+    starts, limits, deltas = (x.ravel() if x.ndim else x.repeat(shape[0]) for x in operands)
+    if np.count_nonzero(deltas) < len(deltas):
         raise ValueError("a delta is 0")
-    with np.errstate(all="ignore"):
-        if starts.dtype.kind == "i":  # Python's integers, since the span may not fit the dtype.
-            counts = -((starts.astype(object) - limits.astype(object)) // deltas.astype(object))
-        else:
-            counts = np.ceil((limits - starts) / deltas).astype(float)
-    counts = np.maximum(counts, 0)
-    if not counts.sum() <= Tsplits.max:
+    if starts.dtype.kind == "i":  # The span may fit only an unsigned integer.
+        unsigned, rises = f"u{starts.itemsize}", deltas > 0
+        spans = np.where(rises, limits - starts, starts - limits).view(unsigned)
+        counts = (spans - 1) // abs(deltas).view(unsigned) + 1
+        counts *= ((limits > starts) == rises) & (limits != starts)
+    else:
+        with np.errstate(all="ignore"):
+            counts = np.maximum(np.ceil((limits - starts) / deltas), 0)
+    if not counts.sum(dtype=float) < Tsplits.max:
         raise ValueError(f"the ranges have more values than {Tsplits.name} can count")
-    rows, columns = _sparse.coordinates(counts)
-    values = starts[rows] + deltas[rows] * columns.astype(starts.dtype)
-    return _sparse.splits_of(counts), values
+    return (splits := _sparse.splits_of(counts)), _progressions(starts, deltas, splits)
 
 
 @host_op(
@@ -234,8 +265,7 @@ def to_variant(splits: list[Array], values: Array, *, batched_input: bool) -> Ar
         return vector([ragged]).reshape(())
     if not splits:
         return vector(Ragged([], values[row, ...]) for row in range(ragged.row_count))
-    rows = (ragged.rows(np.array([row])) for row in range(ragged.row_count))
-    return vector(Ragged(row.splits[1:], row.values) for row in rows)
+    return vector(ragged.unstacked())
 
 
 def _components(encoded: Any, dtype: DType) -> list[Any]:

@@ -2,61 +2,65 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from tenfold.compiler.native import Native
 from tenfold.core.attributes import as_bytes
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
+from tenfold.ops._matching import match_each, replace_each
+from tenfold.ops._patterns import program
 from tenfold.ops._strings import compiled_pattern, each, scalar
+from tenfold.ops._texts import volume
 
 _ESCAPE = re.compile(rb"(?s)\\(.?)")
-# One class of ASCII characters, as in `[a-z.,]` and `\s`, or a run of them.
-_ASCII_CLASS = re.compile(
-    rb"(?:\\[dsw]|\[(?!\^)(?:\[:[a-z]+:\]|\\[dsw!-/:-@\[-`{-~]|[ -Z^-~])++\])\+?"
-)
 _CHARACTER = re.compile(
-    rb"(?s)[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|.?"
+    rb"(?s)(?:[\xc2-\xdf]|\xe0[\xa0-\xbf]|[\xe1-\xef][\x80-\xbf]"
+    rb"|(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf])[\x80-\xbf]|.?"
 )
+_DEPTH = 1024  # choices that a match may have open
+_A_SEARCH = 10  # steps of Python, that a call of RE2 takes
 
 
-def _template(rewrite: bytes) -> tuple[list[Any], bool]:
-    """Literal pieces and group numbers up to the first bad escape, and whether there was none."""
-    first, *rest = _ESCAPE.split(rewrite)
-    pieces: list[Any] = [first]
-    for escaped, literal in zip(rest[::2], rest[1::2], strict=True):
-        if escaped != b"\\" and not escaped.isdigit():
-            return pieces, False
-        pieces += [int(escaped) if escaped.isdigit() else escaped, literal]
-    return pieces, True
+def _with_program(
+    loop: Native, program: Any, x: np.ndarray, dtype: type, by_re2: Callable[..., Any], *rest: Any
+) -> np.ndarray:
+    if program is None:
+        return each(by_re2, x, dtype)
+    texts, results, left = x.ravel(), np.empty(x.size, dtype), np.empty(x.size, bool)
+    filled = results.view(np.uint8) if dtype is bool else results
+    loop(texts, filled, left.view(np.uint8), *program, np.empty((_DEPTH, 3), np.int64), *rest)
+    if np.count_nonzero(left):
+        results[left] = each(by_re2, texts[left], dtype)
+    return results.reshape(x.shape)
 
 
-@lru_cache(256)
-def _replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> Callable[[bytes], bytes]:
-    regex = compiled_pattern(pattern)
-    pieces, valid = _template(rewrite)
-    groups = [piece for piece in pieces if isinstance(piece, int)]
-    # RE2 reports a rewrite that it cannot use, but TensorFlow goes on with the text as it is.
-    if max(groups, default=0) > regex.groups or not (valid or everywhere):
-        return bytes
-
-    if _ASCII_CLASS.fullmatch(pattern) and valid and not groups:
-        # For these, Python's engine is as safe, and goes from match to match ten times as fast.
-        members = [byte for byte in map(int.to_bytes, range(128)) if regex.fullmatch(byte)]
-        same = re.compile(b"[%s]%s" % (re.escape(b"".join(members)), b"+" * pattern.endswith(b"+")))
-        return partial(
-            same.sub, b"".join(pieces).replace(b"\\", b"\\\\"), count=int(not everywhere)
+class _Replacer:
+    def __init__(self, pattern: bytes, rewrite: bytes, everywhere: bool) -> None:
+        self.regex, self.everywhere = compiled_pattern(pattern), everywhere
+        first, *rest = _ESCAPE.split(rewrite)
+        self.pieces: list[Any] = [first]  # literals and groups' numbers, up to a bad escape
+        for escaped, literal in zip(rest[::2], rest[1::2], strict=True):
+            if escaped != b"\\" and not escaped.isdigit():
+                break
+            self.pieces += [int(escaped) if escaped.isdigit() else escaped, literal]
+        self.groups = tuple(piece for piece in self.pieces if isinstance(piece, int))
+        self.spans = 2 * max(self.groups, default=0) + 2
+        codes = ([~piece] if isinstance(piece, int) else piece for piece in self.pieces)
+        self.rewrite = np.fromiter(chain.from_iterable(codes), np.int64)
+        # RE2 reports a rewrite that it cannot use, but TensorFlow goes on with the text as it is.
+        self.is_usable = max(self.groups, default=0) <= self.regex.groups and (
+            everywhere or len(self.pieces) > len(rest)
         )
 
-    def expanded(match: Any) -> bytes:
-        return b"".join([match[x] or b"" if isinstance(x, int) else x for x in pieces])
-
-    def replace(text: bytes) -> bytes:
+    def _replaced(self, text: bytes) -> bytes:
         parts = []
         position, last_end = 0, -1
-        while match := regex.search(text, position):
+        while match := self.regex.search(text, position):
             start, end = match.span()
             if end == last_end:  # No empty match may touch the one before it.
                 if position == len(text):
@@ -65,13 +69,23 @@ def _replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> Callable[[byt
                 parts.append(skipped)
                 position += len(skipped)
                 continue
-            parts += text[position:start], pieces[0] if len(pieces) == 1 else expanded(match)
+            parts.append(text[position:start])
+            parts += [match[x] or b"" if isinstance(x, int) else x for x in self.pieces]
             position = last_end = end
-            if not everywhere:
+            if not self.everywhere:
                 break
         return b"".join(parts) + text[position:]
 
-    return replace
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        if not self.is_usable:
+            return x
+        pays = replace_each.pays(2 * _A_SEARCH * x.size + volume(x) / 2)
+        own = program(self.regex.pattern, self.groups, False) if pays else None
+        rest = np.empty(self.spans, np.int64), self.rewrite, int(self.everywhere)
+        return _with_program(replace_each, own, x, object, self._replaced, *rest)
+
+
+_replacer = lru_cache(256)(_Replacer)
 
 
 @host_op(
@@ -82,9 +96,7 @@ def _replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> Callable[[byt
 def replace(
     x: np.ndarray, pattern: np.ndarray, rewrite: np.ndarray, *, replace_global: bool
 ) -> Any:
-    return each(
-        _replacer(scalar(pattern, "pattern"), scalar(rewrite, "rewrite"), replace_global), x
-    )
+    return _replacer(scalar(pattern, "pattern"), scalar(rewrite, "rewrite"), replace_global)(x)
 
 
 @host_op(
@@ -95,12 +107,14 @@ def replace(
     replace_global=True,
 )
 def static_replace(x: np.ndarray, *, pattern: str, rewrite: str, replace_global: bool) -> Any:
-    return each(_replacer(as_bytes(pattern), as_bytes(rewrite), replace_global), x)
+    return _replacer(as_bytes(pattern), as_bytes(rewrite), replace_global)(x)
 
 
 def _matches(x: np.ndarray, pattern: bytes) -> np.ndarray:
     regex = compiled_pattern(pattern)
-    return each(lambda text: regex.fullmatch(text) is not None, x, bool)
+    own = program(pattern, (), True) if match_each.pays(_A_SEARCH * x.size) else None
+    spans = np.empty(0, np.int64)
+    return _with_program(match_each, own, x, bool, lambda text: bool(regex.fullmatch(text)), spans)
 
 
 @host_op("RegexFullMatch", "input: string, pattern: string -> output: bool")

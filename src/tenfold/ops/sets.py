@@ -1,22 +1,24 @@
 """The last axis of a tensor as sets or as sequences: set operations and edit distance."""
 
-import math
 import operator
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tenfold.base import dtypes
+from tenfold.compiler.native import native
 from tenfold.core.attributes import SIGNED, STRING, one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.ops import _sparse
 from tenfold.ops._sparse import Array, Sparse, operand
+from tenfold.ops._strings import vector
 
-_OPERATIONS: dict[str, Callable[[set[Any], set[Any]], set[Any]]] = {
-    "a-b": operator.sub,
-    "b-a": lambda a, b: b - a,
+_OPERATIONS: dict[str, Callable[[Array, Array], Array]] = {  # of whether each set has a value
+    "a-b": operator.gt,
+    "b-a": operator.lt,
     "intersection": operator.and_,
     "union": operator.or_,
 }
@@ -29,7 +31,8 @@ _RESULT = operand("result_")
 
 class _Rows(NamedTuple):
     shape: list[int]  # without the last axis
-    items: dict[int, list[Any]]  # by row-major position; empty rows may be absent
+    places: Array  # the row of each value, in row-major order
+    values: Array
 
 
 def _leading(shape: Sequence[int]) -> list[int]:
@@ -40,7 +43,7 @@ def _leading(shape: Sequence[int]) -> list[int]:
 
 def _dense_rows(x: Array) -> _Rows:
     shape = _leading(x.shape)
-    return _Rows(shape, dict(enumerate(x.reshape(math.prod(shape), x.shape[-1]).tolist())))
+    return _Rows(shape, np.arange(x.size) // max(x.shape[-1], 1), x.ravel())
 
 
 def _sparse_rows(parts: Sequence[Array], validate: bool) -> _Rows:
@@ -48,30 +51,55 @@ def _sparse_rows(parts: Sequence[Array], validate: bool) -> _Rows:
     _sparse.check_layout(indices, values, shape)
     if validate:
         _sparse.require_ordered(indices, _sparse.positions(indices, shape.tolist()))
-    rows = _Rows(_leading(shape.tolist()), {})
-    places = _sparse.positions(indices[:, :-1], rows.shape)
-    for place, value in zip(places.tolist(), values.tolist(), strict=True):
-        rows.items.setdefault(place, []).append(value)
-    return rows
+    leading = _leading(shape.tolist())
+    return _Rows(leading, _sparse.positions(indices[:, :-1], leading), values)
 
 
-def _combined(a: _Rows, b: _Rows, operation: str, dtype: np.dtype) -> Sparse:
+def _ranked(x: Array) -> tuple[Array, Array]:
+    """A rising vector, not much longer than this one, that has its values, and where they are."""
+    if x.dtype == object:
+        levels = vector(sorted(set(items := x.tolist())))
+        return levels, np.fromiter(map(dict(zip(levels, count())).get, items), np.int64, len(x))
+    if (
+        x.dtype.kind == "i"
+        and len(x)
+        and (most := int(x.max())) - (least := int(x.min())) < 4 * len(x)
+    ):
+        return (np.arange(most - least + 1) + least).astype(x.dtype), x.astype(np.int64) - least
+    return np.unique(x, return_inverse=True, equal_nan=False)
+
+
+def _members(a: _Rows, b: _Rows, combine: Any) -> tuple[Array, Array, Array]:
+    """Some rows, how many values of the result each has, and these values in order."""
+    places, rows = _ranked(np.concatenate([a.places, b.places]))
+    levels, ranks = _ranked(np.concatenate([a.values, b.values]))
+    bits = len(levels).bit_length()
+    codes = (rows << bits | ranks) << 1
+    codes[len(a.values) :] += 1
+    codes.sort()
+    pairs, are_edges = codes >> 1, np.ones(len(codes) + 1, bool)
+    are_edges[1:-1] = pairs[1:] != pairs[:-1]
+    (edges,) = are_edges.nonzero()
+    firsts, lasts = codes.take(edges[:-1]), codes.take(edges[1:] - 1)
+    kept = firsts.compress(combine(~firsts & 1, lasts & 1)) >> 1
+    return places, np.bincount(kept >> bits), levels.take(kept & (1 << bits) - 1)
+
+
+def _combined(a: _Rows, b: _Rows, operation: str) -> Sparse:
     if (combine := _OPERATIONS.get(operation.lower())) is None:
         raise ValueError(f"set_operation is {operation!r}, but must be one of {list(_OPERATIONS)}")
     if a.shape != b.shape:
         raise ValueError(f"the sets come in different shapes, {a.shape} and {b.shape}")
-    places = sorted(a.items.keys() | b.items.keys())
-    sets = [sorted(combine(set(a.items.get(i, ())), set(b.items.get(i, ())))) for i in places]
-    lengths = list(map(len, sets))
+    places, lengths, values = _members(a, b, combine)
     rows, columns = _sparse.coordinates(lengths)
-    indices = np.column_stack([_sparse.unravel(np.array(places, np.int64)[rows], a.shape), columns])
-    values = np.array([value for members in sets for value in members], dtype)
-    return indices, values, np.array([*a.shape, max(lengths, default=0)])
+    indices = np.empty((len(rows), len(a.shape) + 1), np.int64)
+    indices[:, :-1], indices[:, -1] = _sparse.unravel(places, a.shape).take(rows, 0), columns
+    return indices, values, np.array([*a.shape, lengths.max(initial=0)])
 
 
 @host_op("DenseToDenseSetOperation", f"set1: T, set2: T -> {_RESULT}", set_operation=str, **_ATTRS)
 def dense_to_dense(a: Array, b: Array, *, set_operation: str) -> Sparse:
-    return _combined(_dense_rows(a), _dense_rows(b), set_operation, a.dtype)
+    return _combined(_dense_rows(a), _dense_rows(b), set_operation)
 
 
 @host_op(
@@ -81,7 +109,7 @@ def dense_to_dense(a: Array, b: Array, *, set_operation: str) -> Sparse:
     **_ATTRS,
 )
 def dense_to_sparse(a: Array, *b: Array, set_operation: str, validate_indices: bool) -> Sparse:
-    return _combined(_dense_rows(a), _sparse_rows(b, validate_indices), set_operation, a.dtype)
+    return _combined(_dense_rows(a), _sparse_rows(b, validate_indices), set_operation)
 
 
 @host_op(
@@ -92,30 +120,33 @@ def dense_to_sparse(a: Array, *b: Array, set_operation: str, validate_indices: b
 )
 def sparse_to_sparse(*parts: Array, set_operation: str, validate_indices: bool) -> Sparse:
     a, b = (_sparse_rows(each, validate_indices) for each in (parts[:3], parts[3:]))
-    return _combined(a, b, set_operation, parts[1].dtype)
+    return _combined(a, b, set_operation)
 
 
 @host_op("SetSize", f"{operand('set_')} -> size: int32", **_ATTRS)
 def set_size(indices: Array, values: Array, shape: Array, *, validate_indices: bool) -> Array:
     rows = _sparse_rows((indices, values, shape), validate_indices)
-    sizes = np.zeros(rows.shape, np.int32)
-    sizes.put(list(rows.items), [len(set(row)) for row in rows.items.values()])
+    none = _Rows(rows.shape, rows.places[:0], values[:0])
+    places, lengths, _ = _members(rows, none, operator.or_)
+    (sizes := np.zeros(rows.shape, np.int32)).put(places[: len(lengths)], lengths)
     return sizes
 
 
-def _levenshtein(a: list[Any], b: list[Any]) -> int:
-    """Myers' method: two integers mark where a column of the table rises and falls."""
-    places: dict[Any, int] = {}
-    for place, item in enumerate(a):
-        places[item] = places.get(item, 0) | 1 << place
-    every = (1 << len(a)) - 1
-    rises, falls = every, 0
-    for item in b:
-        equal = places.get(item, 0)
-        same = (((equal & rises) + rises) ^ rises) | equal | falls
-        gains = (falls | ~(same | rises)) << 1 | 1
-        rises, falls = ((rises & same) << 1 | ~(same | gains)) & every, gains & same & every
-    return len(b) + rises.bit_count() - falls.bit_count()
+@native
+def _levenshtein(
+    distances: Any, guesses: Any, guess_splits: Any, truths: Any, truth_splits: Any, costs: Any
+) -> None:
+    for row in range(len(distances)):
+        truth = truths[truth_splits[row] : truth_splits[row + 1]]
+        cost = len(truth)
+        for j in range(len(truth)):
+            costs[j] = j + 1
+        for i in range(guess_splits[row + 1] - guess_splits[row]):
+            guess, diagonal, cost = guesses[guess_splits[row] + i], i, i + 1
+            for j in range(len(truth)):
+                cost = min(min(costs[j] + 1, diagonal + (truth[j] != guess)), cost + 1)
+                diagonal, costs[j] = costs[j], cost
+        distances[row] = cost
 
 
 @host_op(
@@ -128,13 +159,18 @@ def edit_distance(*parts: Array, normalize: bool) -> Array:
         raise ValueError(f"the shapes {parts[2].tolist()} and {parts[5].tolist()} differ in rank")
     shape = np.maximum(parts[2], parts[5])
     guesses, truths = (_sparse_rows((*each, shape), False) for each in (parts[:2], parts[3:5]))
-    distances = np.zeros(truths.shape, np.float32)
-    for place in guesses.items.keys() | truths.items.keys():
-        truth = truths.items.get(place, [])
-        distance: float = _levenshtein(truth, guesses.items.get(place, []))
-        if normalize:
-            distance = distance / len(truth) if truth else math.inf
-        distances.flat[place] = distance
+    places, rows = _ranked(np.concatenate([guesses.places, truths.places]))
+    _, items = _ranked(np.concatenate([guesses.values, truths.values]))
+    sides, lengths = [], []
+    for own in slice(len(guesses.values)), slice(len(guesses.values), None):
+        lengths.append(np.bincount(rows[own], minlength=len(places)))
+        sides += items[own].take(rows[own].argsort(kind="stable")), _sparse.splits_of(lengths[-1])
+    found, costs = np.empty(len(places), np.float32), np.empty(len(items), np.int64)
+    _levenshtein(found, *sides, costs, steps=int(lengths[0] @ lengths[1]))
+    if normalize:
+        with np.errstate(divide="ignore"):
+            np.divide(found, lengths[1], found, where=found > 0)
+    (distances := np.zeros(truths.shape, np.float32)).put(places, found)
     return distances
 
 

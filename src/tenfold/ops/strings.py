@@ -1,9 +1,6 @@
-"""Joining, splitting and cutting strings."""
+"""Joining, changing and cutting strings."""
 
-import itertools
 import math
-import operator
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,11 +13,19 @@ from tenfold.core.attributes import INDEX, INDEX32, INDEX64, as_bytes, one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.ops import _sparse
-from tenfold.ops._strings import each, require_rank, scalar, shown, vector
+from tenfold.ops._strings import each, scalar, shown, vector
+from tenfold.ops._texts import (
+    joined_columns,
+    joined_rows,
+    joined_runs,
+    packed,
+    packing_pays,
+    unpacked,
+    volume,
+)
 
 _UNIT = one_of("BYTE", "UTF8_CHAR").default("BYTE")
-_SPLIT = "-> indices: int64, values: string, shape: int64"
-_SINGLE_BYTES = vector(bytes([byte]) for byte in range(256))
+_CASES = {"lower": ord("A"), "upper": ord("a")}  # the first letter that changes
 
 
 @host_op("StringJoin", "inputs: N*string -> output: string", separator="")
@@ -28,10 +33,7 @@ def join(inputs: list[np.ndarray], *, separator: str) -> np.ndarray:
     shapes = {x.shape for x in inputs if x.ndim}
     if len(shapes) > 1:
         raise ValueError(f"inputs must be scalars or of one shape, but are {sorted(shapes)}")
-    shape = shapes.pop() if shapes else ()
-    columns = [x.ravel().tolist() if x.ndim else [x.item()] * math.prod(shape) for x in inputs]
-    rows = zip(*columns, strict=True) if inputs else [()]
-    return vector(map(as_bytes(separator).join, rows)).reshape(shape)
+    return joined_columns(inputs, shapes.pop() if shapes else (), as_bytes(separator))
 
 
 @host_op(
@@ -54,7 +56,19 @@ def reduce_join(x: np.ndarray, axes: np.ndarray, *, keep_dims: bool, separator: 
     rows = rows.reshape(math.prod(shape), math.prod(rows.shape[len(kept) :]))
     if keep_dims:
         shape = [1 if axis in joined else size for axis, size in enumerate(x.shape)]
-    return vector(map(as_bytes(separator).join, rows.tolist())).reshape(shape)
+    return joined_rows(rows, as_bytes(separator)).reshape(shape)
+
+
+@native
+def _group(texts: Any, places: Any, splits: Any, counts: Any, grouped: Any) -> None:
+    """Counts the strings of each place, and stores them after its split if there is room."""
+    for i in range(len(texts)):
+        place = places[i]
+        # TensorFlow writes no separator while a result is still empty.
+        if counts[place] or len(texts[i]):
+            if len(grouped):
+                grouped[splits[place] + counts[place]] = texts[i]
+            counts[place] += 1
 
 
 @host_op(
@@ -70,71 +84,56 @@ def segment_join(x: np.ndarray, ids: np.ndarray, count: np.ndarray, *, separator
     shape = (scalar(count, "num_segments"), *x.shape[ids.ndim :])
     width = math.prod(shape[1:])
     places = _sparse.positions(ids.reshape(-1, 1), shape[:1])[:, None] * width + np.arange(width)
-    groups = _sparse.grouped(places.ravel(), x.ravel(), math.prod(shape))
-    # TensorFlow writes no separator while a result is still empty.
-    started = (itertools.dropwhile(operator.not_, group) for group in groups)
-    return vector(map(as_bytes(separator).join, started)).reshape(shape)
-
-
-def _split(x: np.ndarray, splitter: Callable[[bytes], list[bytes]]) -> _sparse.Sparse:
-    tokens: list[bytes] = []
-    lengths = []
-    for row in map(splitter, x.tolist()):
-        tokens += row
-        lengths.append(len(row))
-    return _sparse.from_rows(vector(tokens), lengths)
-
-
-@host_op("StringSplit", f"input: string, delimiter: string {_SPLIT}", skip_empty=True)
-def split_at_any(x: np.ndarray, delimiter: np.ndarray, *, skip_empty: bool) -> _sparse.Sparse:
-    """Each byte of the delimiter separates. With none, each byte of the input is a token."""
-    require_rank(x, 1, "input")
-    marks = scalar(delimiter, "delimiter")
-    if not marks:
-        texts = x.tolist()
-        tokens = _SINGLE_BYTES.take(np.frombuffer(b"".join(texts), np.uint8))
-        return _sparse.from_rows(tokens, list(map(len, texts)))
-    unified = bytes.maketrans(marks, marks[:1] * len(marks))
-
-    def splitter(text: bytes) -> list[bytes]:
-        tokens = text.translate(unified).split(marks[:1]) if text else []
-        return list(filter(None, tokens)) if skip_empty else tokens
-
-    return _split(x, splitter)
-
-
-@host_op("StringSplitV2", f"input: string, sep: string {_SPLIT}", maxsplit=-1)
-def split(x: np.ndarray, separator: np.ndarray, *, maxsplit: int) -> _sparse.Sparse:
-    require_rank(x, 1, "input")
-    mark = scalar(separator, "sep") or None
-
-    def splitter(text: bytes) -> list[bytes]:
-        tokens = text.split(mark, maxsplit) if maxsplit else [text]
-        # At whitespace, TensorFlow gives what is left after the last split even if it is nothing.
-        return [*tokens, b""] if mark is None and len(tokens) == maxsplit else tokens
-
-    return _split(x, splitter)
+    given, counts = (x.ravel(), places.ravel()), np.zeros(math.prod(shape), np.int64)
+    _group(*given, counts, counts, np.empty(0, object))
+    splits = _sparse.splits_of(counts)
+    _group(*given, splits, np.zeros_like(counts), grouped := np.empty(splits[-1], object))
+    return joined_runs(grouped, splits, as_bytes(separator)).reshape(shape)
 
 
 def _change_case(name: str, x: np.ndarray, *, encoding: str) -> np.ndarray:
+    if encoding not in ("", "utf-8"):
+        raise ValueError(f"the encoding is {encoding!r}, but must be '' or 'utf-8'")
+    if packing_pays(x):
+        data, splits = packed(x)
+        if not encoding or (data.view(np.int8) > 0).all():
+            is_letter = data - _CASES[name] < 26
+            return unpacked(data ^ is_letter.view(np.uint8) * 32, splits).reshape(x.shape)
     if not encoding:
         return each(getattr(bytes, name), x)
-    if encoding != "utf-8":
-        raise ValueError(f"the encoding is {encoding!r}, but must be '' or 'utf-8'")
     change = getattr(str, name)
     # In this encoding TensorFlow stops at a zero byte.
     return each(lambda text: change(text.partition(b"\0")[0].decode(errors="replace")).encode(), x)
 
 
-for _name in ("lower", "upper"):
+for _name in _CASES:
     host_op(f"String{_name.title()}", "input: string -> output: string", encoding="")(
         partial(_change_case, _name)
     )
 
 
+def _is_space(byte: int) -> bool:
+    return byte == 32 or 9 <= byte <= 13
+
+
+@native
+def _strip(texts: Any, results: Any) -> None:
+    for i in range(len(texts)):
+        text = texts[i]
+        start, end = 0, len(text)
+        while start < end and _is_space(text[start]):
+            start += 1
+        while start < end and _is_space(text[end - 1]):
+            end -= 1
+        results[i] = text[start:end]
+
+
 @host_op("StringStrip", "input: string -> output: string")
 def strip(x: np.ndarray) -> np.ndarray:
-    return each(bytes.strip, x)
+    if not _strip.pays(x.size / 8):
+        return each(bytes.strip, x)
+    _strip(x.ravel(), results := np.empty(x.size, object))
+    return results.reshape(x.shape)
 
 
 def _after(text: bytes, at: int, count: int, by_character: int) -> int:
@@ -165,14 +164,17 @@ def _measure(texts: Any, lengths: Any, by_character: int) -> None:
 
 @host_op("StringLength", "input: string -> output: int32", unit=_UNIT)
 def length(x: np.ndarray, *, unit: str) -> np.ndarray:
-    _measure(x.ravel(), lengths := np.empty(x.size, np.int32), int(unit != "BYTE"))
+    lengths, by_character = np.empty(x.size, np.int32), int(unit != "BYTE")
+    _measure(x.ravel(), lengths, by_character, steps=volume(x) if by_character else x.size)
     return lengths.reshape(x.shape)
 
 
 @native
 def _cut(texts: Any, starts: Any, sizes: Any, parts: Any, by_character: int) -> None:
+    """There is a start and a size for each, or one for all."""
     for i in range(len(texts)):
-        text, start, size = texts[i], starts[i], sizes[i]
+        own = min(i, len(starts) - 1)
+        text, start, size = texts[i], starts[own], sizes[own]
         # Stray bytes at the front count as one character here.
         stray = by_character and len(text) and text[0] & 0xC0 == 0x80
         units = _length(text, by_character) + (1 if stray else 0)
@@ -190,12 +192,58 @@ def _cut(texts: Any, starts: Any, sizes: Any, parts: Any, by_character: int) -> 
 def substring(x: np.ndarray, starts: np.ndarray, sizes: np.ndarray, *, unit: str) -> np.ndarray:
     if starts.shape != sizes.shape:
         raise ValueError(f"pos {list(starts.shape)} and len {list(sizes.shape)} differ in shape")
-    shape = np.broadcast_shapes(x.shape, starts.shape)
-    flat = [
-        y.ravel() if y.shape == shape else np.full(shape, y).ravel() for y in (x, starts, sizes)
-    ]
-    _cut(*flat, parts := np.empty(len(flat[0]), object), int(unit != "BYTE"))
-    return parts.reshape(shape)
+    if starts.ndim:
+        x, starts, sizes = np.broadcast_arrays(x, starts, sizes)
+    parts, by_character = np.empty(x.size, object), int(unit != "BYTE")
+    steps = 4 * x.size + (volume(x) if by_character else 0)
+    _cut(x.ravel(), starts.ravel(), sizes.ravel(), parts, by_character, steps=steps)
+    return parts.reshape(x.shape)
+
+
+def _gram(out: bytearray, tokens: Any, start: int, width: int, marks: Any) -> None:
+    """Places before the first token and after the last are padding."""
+    separator, left, right = marks
+    out.clear()
+    for at in range(start, start + width):
+        if at > start:
+            out += separator
+        out += left if at < 0 else tokens[at] if at < len(tokens) else right
+
+
+@native
+def _grams(
+    data: Any,
+    splits: Any,
+    widths: Any,
+    pad_width: int,
+    keeps_short: int,
+    separator: bytes,
+    left: bytes,
+    right: bytes,
+    ends: Any,
+    grams: Any,
+) -> int:
+    """Counts the n-grams up to each row's end, and stores them if there is room."""
+    out, count = bytearray(), 0
+    for row in range(len(splits) - 1):
+        tokens = data[splits[row] : splits[row + 1]]
+        for which in range(len(widths) + 1):
+            if which < len(widths):
+                width = widths[which]
+                padding = width - 1 if pad_width < 0 else min(pad_width, width - 1)
+            elif keeps_short and len(tokens) and count == ends[row]:
+                if pad_width < 0:
+                    raise ValueError("short sequences can only be kept with a pad_width from 0 up")
+                width, padding = len(tokens) + 2 * pad_width, pad_width
+            else:
+                break
+            own = max(len(tokens) + 2 * padding - width + 1, 0)
+            for place in range(own if len(grams) else 0):
+                _gram(out, tokens, place - padding, width, (separator, left, right))
+                grams[count + place] = bytes(out)
+            count += own
+        ends[row + 1] = count
+    return count
 
 
 @host_op(
@@ -226,21 +274,12 @@ def ngrams(
         _sparse.check_splits(splits, data.size, "data_splits")
     if not data.size:
         return vector([]), np.zeros_like(splits)
-    joined, left, right = as_bytes(separator).join, [as_bytes(left_pad)], [as_bytes(right_pad)]
-    grams: list[bytes] = []
-    ends = [0]
-    for tokens in _sparse.runs(data.ravel().tolist(), splits):
-        for width in ngram_widths:
-            padding = width - 1 if pad_width < 0 else min(pad_width, width - 1)
-            padded = left * padding + tokens + right * padding
-            if width <= len(padded):
-                grams += map(joined, zip(*[padded[i:] for i in range(width)], strict=False))
-        if preserve_short_sequences and tokens and len(grams) == ends[-1]:
-            if pad_width < 0:
-                raise ValueError("short sequences can only be kept with a pad_width of 0 or more")
-            grams.append(joined(left * pad_width + tokens + right * pad_width))
-        ends.append(len(grams))
-    return vector(grams), np.array(ends[: splits.size])
+    widths, ends = np.array(ngram_widths, np.int64), np.zeros(splits.size, np.int64)
+    marks = map(as_bytes, (separator, left_pad, right_pad))
+    given = data.ravel(), splits.ravel(), widths, pad_width, int(preserve_short_sequences), *marks
+    grams = np.empty(_grams(*given, ends, np.empty(0, object), steps=splits.size), object)
+    _grams(*given, ends, grams, steps=grams.size * max(ngram_widths, default=1))
+    return grams, ends
 
 
-not_differentiable("ReduceJoin StringJoin StringSplit")
+not_differentiable("ReduceJoin StringJoin")

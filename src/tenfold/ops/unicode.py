@@ -2,6 +2,7 @@
 
 import codecs
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from tenfold.core.attributes import INDEX64, one_of
 from tenfold.core.registry import host_op
 from tenfold.ops import _sparse
-from tenfold.ops._strings import require_rank, shown, vector
+from tenfold.ops._strings import each, each_point, require_rank, shown, vector
+from tenfold.ops._texts import unpacked
 
 _ERRORS = {
     "errors": one_of("strict", "replace", "ignore").default("replace"),
@@ -21,6 +23,7 @@ _DECODE = "input: string -> row_splits: Tsplits, char_values: int32"
 
 # Valid text has no surrogates, so one can stand for a run of bad bytes and tell its length.
 _SURROGATE = 0xD800
+_MANY = 1024  # strings
 _MARK = "tenfold.mark"
 
 
@@ -31,40 +34,50 @@ def _mark(error: Any) -> tuple[str, int]:
 codecs.register_error(_MARK, _mark)
 
 
-def _is_surrogate(points: np.ndarray) -> np.ndarray:
+def _is_surrogate(points: Any) -> Any:
     return points >> 11 == _SURROGATE >> 11
 
 
-def _codec(data: bytes, encoding: str) -> tuple[str, int]:
-    """Python's codec, and the size of the byte order mark. With none, the order is big-endian."""
-    name = codecs.lookup(encoding).name
-    if name not in ("utf-16", "utf-32"):
-        return name, 0
+def _order(data: bytes, name: str) -> tuple[str, int]:
+    """The codec for a byte order mark, and its size. With none, the order is big-endian."""
     for codec in (f"{name}-le", f"{name}-be"):
         if data.startswith(mark := "\ufeff".encode(codec)):
             return codec, len(mark)
     return f"{name}-be", 0
 
 
-def _text(data: bytes, encoding: str) -> str:
+def _texts(strings: list[bytes], encoding: str) -> tuple[list[str], str, Any]:
+    """The decoded strings, a codec that gives their characters' sizes, and the bytes skipped."""
     try:
-        codec, start = _codec(data, encoding)
-        return data[start:].decode(codec, _MARK)
+        name = codecs.lookup(encoding).name
+        if name not in ("utf-16", "utf-32"):
+            return list(map(bytes.decode, strings, repeat(name), repeat(_MARK))), name, 0
     except LookupError:
         raise ValueError(f"the encoding {encoding!r} is unknown") from None
+    orders = [_order(data, name) for data in strings]
+    texts = [x[at:].decode(codec, _MARK) for x, (codec, at) in zip(strings, orders, strict=True)]
+    return texts, f"{name}-be", np.array([at for _, at in orders], np.int64)
 
 
-def _offsets(data: bytes, text: str, encoding: str) -> np.ndarray:
-    codec, start = _codec(data, encoding)
-    widths = {
-        c: ord(c) - _SURROGATE if "\ud800" <= c <= "\udfff" else len(c.encode(codec))
-        for c in set(text)
-    }
-    offsets = _sparse.splits_of(list(map(widths.__getitem__, text))) + start
-    if offsets[-1] != len(data):
-        raise ValueError(f"offsets are not supported for {encoding}, which has shift states")
-    offsets[0] = 0
-    return offsets[:-1]
+def _byte_splits(points: np.ndarray, codec: str) -> np.ndarray:
+    """Where the bytes of each code point start, and where the last ones end."""
+
+    def size(point: int) -> int:
+        return point - _SURROGATE if _is_surrogate(point) else len(chr(point).encode(codec))
+
+    return _sparse.splits_of(each_point(size, points))
+
+
+def _offsets(
+    x: np.ndarray, points: np.ndarray, splits: np.ndarray, codec: str, skipped: Any
+) -> Any:
+    starts, lengths = _byte_splits(points, codec), splits[1:] - splits[:-1]
+    edges = starts[splits]
+    if np.count_nonzero(edges[1:] - edges[:-1] + skipped != each(len, x.ravel(), np.int64)):
+        raise ValueError(f"offsets are not supported for {codec}, which has shift states")
+    offsets = starts[:-1] - (edges[:-1] - skipped).repeat(lengths)
+    offsets[splits[:-1][lengths > 0]] = 0
+    return offsets
 
 
 def _require_code_point(replacement_char: int) -> None:
@@ -87,8 +100,8 @@ def _decode(
 ) -> tuple[np.ndarray, ...]:
     _require_code_point(replacement_char)
     strings = x.ravel().tolist()
-    texts = [_text(data, input_encoding) for data in strings]
-    splits = _sparse.splits_of(list(map(len, texts)))
+    texts, codec, skipped = _texts(strings, input_encoding)
+    splits = _sparse.splits_of(np.fromiter(map(len, texts), np.int64, len(texts)))
     points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<i4")
     bad = _is_surrogate(points)
     if errors == "strict" and bad.any():
@@ -98,8 +111,7 @@ def _decode(
         bad |= points < 0x20
     columns = [np.where(bad, replacement_char, points)]
     if with_offsets:
-        offsets = map(partial(_offsets, encoding=input_encoding), strings, texts)
-        columns.append(np.concatenate([splits[:0], *offsets]))
+        columns.append(_offsets(x, points, splits, codec, skipped))
     if errors == "ignore":
         return _kept_splits(splits, ~bad), *[column[~bad] for column in columns]
     return splits, *columns
@@ -116,7 +128,11 @@ host_op(
 
 def _encoded(points: np.ndarray, splits: np.ndarray, encoding: str) -> np.ndarray:
     text = points.astype("<i4").tobytes().decode("utf-32-le", "replace")
-    return vector(row.encode(encoding) for row in _sparse.runs(text, splits))
+    if len(splits) < _MANY:
+        return vector(row.encode(encoding) for row in _sparse.runs(text, splits))
+    points = np.frombuffer(text.encode("utf-32-le"), "<i4")
+    data = np.frombuffer(text.encode(encoding), np.uint8)
+    return unpacked(data, _byte_splits(points, encoding)[splits])
 
 
 @host_op(

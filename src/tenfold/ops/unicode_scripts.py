@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.registry import host_op
-from tenfold.ops._strings import compiled_pattern, each
+from tenfold.ops._strings import compiled_pattern, each_point
 
 _INVALID, _UNKNOWN = -1, 103
+_BEYOND = 0x110000  # stands for all that is no code point
 
 # In the order of ICU's UScriptCode. A dash is a code that no character has.
 _SCRIPTS = """
@@ -41,7 +42,7 @@ def _pattern() -> Any:
 
 @lru_cache(2**16)
 def _script(point: int) -> int:
-    if not 0 <= point <= 0x10FFFF:
+    if point == _BEYOND:
         return _INVALID
     match = _pattern().fullmatch(chr(point).encode(errors="ignore"))
     return _UNKNOWN if match is None else match.lastindex - 1
@@ -49,4 +50,4 @@ def _script(point: int) -> int:
 
 @host_op("UnicodeScript", "input: int32 -> output: int32")
 def script(points: np.ndarray) -> np.ndarray:
-    return each(_script, points, np.int32)
+    return each_point(_script, np.minimum(points.view(np.uint32), _BEYOND))

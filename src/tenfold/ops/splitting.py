@@ -1,0 +1,103 @@
+"""Splitting strings into tokens."""
+
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from tenfold.compiler.native import native
+from tenfold.core.gradients import not_differentiable
+from tenfold.core.registry import host_op
+from tenfold.ops import _sparse
+from tenfold.ops._strings import require_rank, scalar, vector
+from tenfold.ops._texts import packed, volume
+
+_SPLIT = "-> indices: int64, values: string, shape: int64"
+_SINGLE_BYTES = vector(bytes([byte]) for byte in range(256))
+_WHITESPACE = b" \t\n\v\f\r"
+
+
+def _token_end(text: bytes, at: int, marks: bytes, whole: bytes) -> int:
+    while at < len(text) and not (
+        marks[text[at]] and (len(whole) < 2 or text[at : at + len(whole)] == whole)
+    ):
+        at += 1
+    return at
+
+
+@native
+def _split(
+    texts: Any, marks: bytes, whole: bytes, keeps_empty: int, most: int, lengths: Any, tokens: Any
+) -> int:
+    """Counts the tokens, and stores them if there is room. After `most`, the rest is one.
+
+    A separator starts with a byte that `marks` has a flag for. It is that, or else `whole`.
+    """
+    count = 0
+    for i in range(len(texts)):
+        text, at, first = texts[i], 0, count
+        while at <= len(text) and (len(text) or len(whole)):
+            while not keeps_empty and at < len(text) and marks[text[at]]:
+                at += 1
+            is_last = count - first == most
+            end = len(text) if is_last else _token_end(text, at, marks, whole)
+            if end == at and not keeps_empty and not is_last:
+                break
+            if len(tokens):
+                tokens[count] = text[at:end]
+            count += 1
+            at = end + (max(len(whole), 1) if keeps_empty or is_last else 0)
+        lengths[i] = count - first
+    return count
+
+
+@lru_cache(64)
+def _flags(marks: bytes) -> bytes:
+    return bytes(byte in marks for byte in range(256))
+
+
+def _pays(x: np.ndarray) -> bool:
+    return _split.pays(x.size + volume(x) / 40)
+
+
+def _tokens(x: np.ndarray, marks: bytes, *rules: Any) -> _sparse.Sparse:
+    lengths = np.empty(x.size, np.int64)
+    given = x.ravel(), _flags(marks), *rules, lengths
+    _split(*given, tokens := np.empty(_split(*given, np.empty(0, object)), object))
+    return _sparse.from_rows(tokens, lengths)
+
+
+def _listed(rows: list[list[bytes]]) -> _sparse.Sparse:
+    return _sparse.from_rows(vector(chain.from_iterable(rows)), list(map(len, rows)))
+
+
+@host_op("StringSplit", f"input: string, delimiter: string {_SPLIT}", skip_empty=True)
+def split_at_any(x: np.ndarray, delimiter: np.ndarray, *, skip_empty: bool) -> _sparse.Sparse:
+    """Each byte of the delimiter separates. With none, each byte of the input is a token."""
+    require_rank(x, 1, "input")
+    marks = scalar(delimiter, "delimiter")
+    if not marks:
+        data, splits = packed(x)
+        return _sparse.from_rows(_SINGLE_BYTES.take(data), splits[1:] - splits[:-1])
+    if _pays(x):
+        return _tokens(x, marks, b"", int(not skip_empty), -1)
+    unified = bytes.maketrans(marks, marks[:1] * len(marks))
+    rows = [text.translate(unified).split(marks[:1]) if text else [] for text in x.tolist()]
+    return _listed([list(filter(None, row)) for row in rows] if skip_empty else rows)
+
+
+@host_op("StringSplitV2", f"input: string, sep: string {_SPLIT}", maxsplit=-1)
+def split(x: np.ndarray, separator: np.ndarray, *, maxsplit: int) -> _sparse.Sparse:
+    require_rank(x, 1, "input")
+    mark = scalar(separator, "sep")
+    if not maxsplit:
+        return _sparse.from_rows(x, [1] * len(x))
+    if _pays(x):
+        return _tokens(x, mark[:1] or _WHITESPACE, mark, int(bool(mark)), maxsplit)
+    rows = [text.split(mark or None, maxsplit) for text in x.tolist()]
+    # At whitespace, TensorFlow gives what is left after the last split even if it is nothing.
+    return _listed([[*row, b""] if not mark and len(row) == maxsplit else row for row in rows])
+
+
+not_differentiable("StringSplit")
