@@ -9,7 +9,12 @@ import tenfold
 from tenfold.ops._patterns import program
 
 PIECES = [*(c.encode() for c in "aabbAZ01_  \t\n,,<>\0éÉ€😀"), b"<>", b"\xff", b"\x80", b"\xe2\x82"]
+ATOMS = r"a b b é , . \d \w \S \pL [^a] [a-é] []<] [[:upper:]] \x00 \n \<"
 SHAPES = [(), (0,), (1,), (40,), (3, 0), (5, 7), (2, 3, 4)]
+
+
+def call(op, **arguments):
+    return op, arguments
 
 
 def pick(rng, items):
@@ -42,7 +47,6 @@ def splits(rng, count):
 
 
 def pattern(rng, depth=2):
-    atoms = r"a b b é , . \d \w \S \pL [^a] [a-é] []<] [[:upper:]] \x00 \n \<".split()
     repeats = ["", "", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{0,2}", "{1,}", "{1,2}?"]
     parts = []
     for _ in range(rng.integers(1, 4)):
@@ -51,101 +55,102 @@ def pattern(rng, depth=2):
             inner = "|".join(pattern(rng, depth - 1) for _ in range(rng.integers(1, 3)))
             parts.append(f"{opening}{inner}{pick(rng, ['', '', '', '|'])}){pick(rng, repeats)}")
         else:
-            parts.append(pick(rng, atoms) + pick(rng, repeats))
+            parts.append(pick(rng, ATOMS.split()) + pick(rng, repeats))
         parts.append(pick(rng, ["^", "$", r"\b", r"\B", r"\z", *[""] * 20]))
     return "".join(parts)
 
 
 def joining(rng):
     x, separator = texts(rng), pick(rng, ["", "-", "é "])
-    yield "StringJoin", dict(inputs=[x, texts(rng, ()), texts(rng, x.shape)], separator=separator)
+    yield call("StringJoin", inputs=[x, texts(rng, ()), texts(rng, x.shape)], separator=separator)
     axes = rng.permutation(x.ndim)[: rng.integers(3)].astype(np.int32)
-    yield "ReduceJoin", dict(inputs=x, reduction_indices=axes, separator=separator)
+    yield call("ReduceJoin", inputs=x, reduction_indices=axes, separator=separator)
     x = texts(rng, (30, 2), longest=3)
     ids = rng.integers(9, size=x.shape[: rng.integers(1, 3)])
-    yield (
-        "UnsortedSegmentJoin",
-        dict(inputs=x, segment_ids=ids, num_segments=9, separator=separator),
+    yield call(
+        "UnsortedSegmentJoin", inputs=x, segment_ids=ids, num_segments=9, separator=separator
     )
     pad_width = pick(rng, [-1, 0, 1, 3])
-    yield (
+    yield call(
         "StringNGrams",
-        dict(
-            data=x[:, 0],
-            data_splits=splits(rng, 30),
-            separator=separator,
-            ngram_widths=rng.integers(1, 6, rng.integers(1, 3)).tolist(),
-            left_pad="<",
-            right_pad="",
-            pad_width=pad_width,
-            preserve_short_sequences=pad_width >= 0 and rng.random() < 0.5,
-        ),
+        data=x[:, 0],
+        data_splits=splits(rng, 30),
+        separator=separator,
+        ngram_widths=rng.integers(1, 6, rng.integers(1, 3)).tolist(),
+        left_pad="<",
+        right_pad="",
+        pad_width=pad_width,
+        preserve_short_sequences=pad_width >= 0 and rng.random() < 0.5,
     )
 
 
 def cutting(rng):
     x = texts(rng)
-    yield "StringStrip", dict(input=x)
-    yield pick(rng, ["StringLower", "StringUpper"]), dict(input=x)
-    yield (
+    yield call("StringStrip", input=x)
+    yield call(pick(rng, ["StringLower", "StringUpper"]), input=x)
+    yield call(
         "StringUpper",
-        dict(input=texts(rng, None, PIECES[: rng.integers(22)] or [b"z"]), encoding="utf-8"),
+        input=texts(rng, None, PIECES[: rng.integers(22)] or [b"z"]),
+        encoding="utf-8",
     )
-    yield (
-        "Substr",
-        dict(input=x + b"ab", pos=pick(rng, [0, 1, -2, 3]), len=pick(rng, [0, 2, 5, -1])),
+    yield call(
+        "Substr", input=x + b"ab", pos=pick(rng, [0, 1, -2, 3]), len=pick(rng, [0, 2, 5, -1])
     )
     at = rng.integers(-2, 3, 7)
     x = texts(rng, pick(rng, [(1,), (7,), (3, 1), (3, 7)]), PIECES[:-3]) + b"ab"
-    yield "Substr", dict(input=x, pos=at, len=at + 2, unit=pick(rng, ["BYTE", "UTF8_CHAR"]))
+    yield call("Substr", input=x, pos=at, len=at + 2, unit=pick(rng, ["BYTE", "UTF8_CHAR"]))
     x, mark = texts(rng, (pick(rng, [0, 1, 40]),)), pick(rng, ["", "", ",", "<>", "aa", " \0"])
-    yield "StringSplit", dict(input=x, delimiter=mark, skip_empty=rng.random() < 0.5)
-    yield "StringSplitV2", dict(input=x, sep=mark, maxsplit=pick(rng, [-1, -1, 0, 1, 2]))
+    yield call("StringSplit", input=x, delimiter=mark, skip_empty=rng.random() < 0.5)
+    yield call("StringSplitV2", input=x, sep=mark, maxsplit=pick(rng, [-1, -1, 0, 1, 2]))
 
 
 def encoding(rng):
     x = texts(rng)
-    yield "EncodeBase64", dict(input=x, pad=rng.random() < 0.5)
+    yield call("EncodeBase64", input=x, pad=rng.random() < 0.5)
     coded = [base64.urlsafe_b64encode(text) for text in x.flat]
-    yield "DecodeBase64", dict(input=np.array([*coded, *[y.strip(b"=") for y in coded]], object))
-    yield "DecodeBase64", dict(input=texts(rng, (), [b"QQ", b"QQ", b"A", b"=", b"+"], 5))
-    yield "DecodePaddedRaw", dict(input_bytes=x.ravel(), fixed_length=6, out_type="int16")
-    yield "DecodeRaw", dict(bytes=texts(rng, (2,), [b"a\0", b"bc"], 3), out_type="int16")
+    yield call("DecodeBase64", input=np.array([*coded, *[y.strip(b"=") for y in coded]], object))
+    yield call("DecodeBase64", input=texts(rng, (), [b"QQ", b"QQ", b"A", b"=", b"+"], 5))
+    yield call("DecodePaddedRaw", input_bytes=x.ravel(), fixed_length=6, out_type="int16")
+    yield call("DecodeRaw", bytes=texts(rng, (2,), [b"a\0", b"bc"], 3), out_type="int16")
     x = texts(rng, (pick(rng, [3, 1100]),), longest=4)
-    options = dict(input_encoding="UTF-8", errors=pick(rng, ["replace", "ignore"]))
-    yield "UnicodeDecodeWithOffsets", dict(input=x, **options)
+    options = {"input_encoding": "UTF-8", "errors": pick(rng, ["replace", "ignore"])}
+    yield call("UnicodeDecodeWithOffsets", input=x, **options)
     output = pick(rng, ["UTF-8", "UTF-16-BE", "UTF-32-BE"])
-    yield "UnicodeTranscode", dict(input=x, output_encoding=output, **options)
-    yield "UnicodeScript", dict(input=rng.choice([-5, 65, 0x416, 0x4E2D, 2**30], 300).astype("i4"))
+    yield call("UnicodeTranscode", input=x, output_encoding=output, **options)
+    yield call("UnicodeScript", input=rng.choice([-5, 65, 0x416, 0x4E2D, 2**30], 300).astype("i4"))
 
 
 def writing(rng):
-    layout = dict(width=pick(rng, [-1, -1, 3, 12, 40]), fill=pick(rng, ["", "", *" +-0#"]))
+    layout = {"width": pick(rng, [-1, -1, 3, 12, 40]), "fill": pick(rng, ["", "", *" +-0#"])}
     style = pick(rng, [{}, {"scientific": True}, {"shortest": True}])
     x, precision = floats(rng, pick(rng, ["f2", "f4", "f8"])), pick(rng, [-1, -1, 0, 1, 3, 14, 17])
-    yield "AsString", dict(input=x, precision=precision, **style, **layout)
+    yield call("AsString", input=x, precision=precision, **style, **layout)
     whole = integers(rng, pick(rng, ["i1", "i4", "i8", "u1", "u8"]))
-    yield "AsString", dict(input=whole, **layout | {"fill": layout["fill"].strip("#")})
+    yield call("AsString", input=whole, **layout | {"fill": layout["fill"].strip("#")})
     given = [x[:-1], whole.reshape(2, 3, 7), texts(rng, None, PIECES[:-4]), whole > 0]
-    yield "StringFormat", dict(inputs=[pick(rng, given)], summarize=pick(rng, [-1, 1, 3]))
+    yield call("StringFormat", inputs=[pick(rng, given)], summarize=pick(rng, [-1, 1, 3]))
 
 
 def reading(rng):
     form = pick(rng, ["%r", "%.18e", "%.3f", " %+G", "%.25f"])
     x = [form % number for number in floats(rng, "f8").tolist()]
     halfway = ["9007199254740993", "9007199254740993.0000001", "1e23", "0.500000000000000166533"]
-    yield "StringToNumber", dict(string_tensor=[*x, *halfway, "1e270", "7e-279", "1e999"], out_type="float64")
+    yield call(
+        "StringToNumber",
+        string_tensor=[*x, *halfway, "1e270", "7e-279", "1e999"],
+        out_type="float64",
+    )
     dtype = pick(rng, ["int32", "int64", "uint32", "uint64"])
-    yield "StringToNumber", dict(string_tensor=list(map(str, integers(rng, dtype))), out_type=dtype)
+    yield call("StringToNumber", string_tensor=list(map(str, integers(rng, dtype))), out_type=dtype)
     for out_type in [dtype, "float32"] * 4:
         x = texts(rng, (), [*(c.encode() for c in "0119.e-+ "), b"99999"], 6)
-        yield "StringToNumber", dict(string_tensor=x, out_type=out_type)
+        yield call("StringToNumber", string_tensor=x, out_type=out_type)
     fields = [b"a", b"", b"NA", b'"b,""c"', b'""', b'"\n"', b"\0 "]
     rows = [b"%d,%s,%s" % (i, pick(rng, fields), pick(rng, fields)) for i in range(40)]
     rows[20] = b"1," + texts(rng, (), [b"a", b",", b",", b'"', b"\n"], 4).item()
-    options = dict(na_value="NA", use_quote_delim=rng.random() < 0.9)
-    yield "DecodeCSV", dict(records=rows, record_defaults=[[0], ["x"], ["y"]], **options)
-    yield "DecodeCSV", dict(records=rows, record_defaults=[["x"]], select_cols=[1], **options)
+    options = {"na_value": "NA", "use_quote_delim": rng.random() < 0.9}
+    yield call("DecodeCSV", records=rows, record_defaults=[[0], ["x"], ["y"]], **options)
+    yield call("DecodeCSV", records=rows, record_defaults=[["x"]], select_cols=[1], **options)
 
 
 def matching(rng):
@@ -154,8 +159,8 @@ def matching(rng):
     for _ in range(4):
         own, rewrite = pattern(rng), pick(rng, ["", "-", r"[\0]", r"\1|", r"\2\1"])
         everywhere = rng.random() < 0.8
-        yield "RegexReplace", dict(input=x, pattern=own, rewrite=rewrite, replace_global=everywhere)
-        yield "RegexFullMatch", dict(input=x, pattern=own + pick(rng, ["", ".*"]))
+        yield call("RegexReplace", input=x, pattern=own, rewrite=rewrite, replace_global=everywhere)
+        yield call("RegexFullMatch", input=x, pattern=own + pick(rng, ["", ".*"]))
 
 
 def sparse(rng, name, pool):
@@ -166,26 +171,25 @@ def sparse(rng, name, pool):
 
 def sets(rng):
     pool = pick(rng, [texts(rng, (6,)), np.arange(-3, 4), integers(rng, "i8"), integers(rng, "i1")])
-    operation = dict(set_operation=pick(rng, ["a-b", "b-a", "intersection", "union"]))
+    operation = {"set_operation": pick(rng, ["a-b", "b-a", "intersection", "union"])}
     a, b = rng.choice(pool, (3, 4, rng.integers(5))), sparse(rng, "set2", pool)
-    yield "DenseToSparseSetOperation", dict(set1=a, **b, **operation)
+    yield call("DenseToSparseSetOperation", set1=a, **b, **operation)
     yield "SetSize", sparse(rng, "set", pool)
     sides = sparse(rng, "hypothesis", pool) | sparse(rng, "truth", pool)
-    yield "EditDistance", dict(**sides, normalize=rng.random() < 0.5)
+    yield call("EditDistance", **sides, normalize=rng.random() < 0.5)
 
 
 def ranges(rng):
     dtype = pick(rng, ["i4", "i8"])
     starts, limits = integers(rng, dtype) // 3, integers(rng, dtype) // 3
     deltas = (abs(limits - starts) // rng.integers(1, 5, 42, dtype) + 1) * rng.choice([-1, 1], 42)
-    yield "RaggedRange", dict(starts=starts, limits=limits, deltas=deltas.astype(dtype))
-    yield "RaggedRange", dict(starts=2, limits=rng.integers(9, size=30, dtype="i4"), deltas=2)
+    yield call("RaggedRange", starts=starts, limits=limits, deltas=deltas.astype(dtype))
+    yield call("RaggedRange", starts=2, limits=rng.integers(9, size=30, dtype="i4"), deltas=2)
     rows, chosen = splits(rng, 50), rng.integers(50, size=40)
-    given = dict(params_nested_splits=[rows], params_dense_values=texts(rng, (50,)))
-    yield "RaggedGather", dict(**given, indices=chosen % (len(rows) - 1), OUTPUT_RAGGED_RANK=1)
-    yield (
-        "Fingerprint",
-        dict(data=floats(rng, "f4").reshape(2, 51).T[: len(rows)], method="farmhash64"),
+    given = {"params_nested_splits": [rows], "params_dense_values": texts(rng, (50,))}
+    yield call("RaggedGather", **given, indices=chosen % (len(rows) - 1), OUTPUT_RAGGED_RANK=1)
+    yield call(
+        "Fingerprint", data=floats(rng, "f4").reshape(2, 51).T[: len(rows)], method="farmhash64"
     )
 
 
@@ -200,8 +204,6 @@ def outcome(tf, op, arguments):
     return [
         (x.dtype.name, tuple(x.shape), repr(np.array(x.numpy(), object).tolist())) for x in results
     ]
-
-
 
 
 @pytest.mark.parametrize(
