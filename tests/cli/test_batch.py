@@ -272,9 +272,9 @@ def test_batches_follow_the_signature(run, mode):
 
 
 def test_the_last_batch_has_the_compiled_shape(run, monkeypatch):
-    shapes, call = [], job.Function.__call__
+    shapes, call = [], job.Signature.__call__
     monkeypatch.setattr(
-        job.Function, "__call__", lambda f, x: shapes.append(x["x"].shape) or call(f, x)
+        job.Signature, "__call__", lambda f, x: shapes.append(x["x"].shape) or call(f, x)
     )
     assert len(run("vector", jsonl="[1,2,3]\n" * 600)) == 600
     assert shapes == [(256, 3)] * 3

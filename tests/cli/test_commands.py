@@ -9,7 +9,9 @@ import pytest
 
 import tenfold
 from tenfold.cli import arrays
+from tenfold.cli.batch.spools import Spool, write_spools
 from tenfold.cli.main import main
+from tenfold.cli.output import scratch_for
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 W = np.arange(12, dtype=np.float32).reshape(3, 4) - 5
@@ -80,11 +82,11 @@ def run(command):
 
 
 def write_arrays(path, named):
-    with arrays.scratch_for(path) as scratch:
-        spools = {name: arrays.Spool(scratch) for name in named}
+    with scratch_for(path) as scratch:
+        spools = {name: Spool(scratch) for name in named}
         for name, array in named.items():
             spools[name].add(array)
-        arrays.write_spools(path, spools)
+        write_spools(path, spools)
 
 
 def inspect(command, capsys):
@@ -178,6 +180,8 @@ FAILURES = [
     ("absent", None, "absent does not exist"),
     ("frozen.pb --fetch absent", None, "no tensor 'absent'"),
     ("frozen.pb --fetch y:1", None, "'y' has 1 outputs"),
+    ("saved --feed other", None, "--feed names ['other'], but the inputs are ['x']"),
+    ("frozen.pb --fetch y --feed product", None, "nor the names in an .npz file"),
     ("frozen.pb --signature y", None, "--fetch"),
     ("frozen.pb --tags serve", None, "--tags is for SavedModels"),
     ("frozen.pb", inputs(), "'x': You must feed"),

@@ -7,22 +7,19 @@ KEY.shape. Both forms are read, and so is Unicode.
 
 import math
 import shutil
-import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
 
 from tenfold.base import dtypes, errors
-from tenfold.frontend.composite import SPARSE_PARTS, RaggedTensor, SparseTensor
-from tenfold.frontend.specs import TensorSpec, describe
 from tenfold.saving import formats
-from tenfold.storage.filesystems import file_system, uris
+from tenfold.storage.filesystems import file_system
 
 Arrays = dict[str, np.ndarray]
 _PIECE = 1 << 20
@@ -137,33 +134,6 @@ def _split(data: bytes, offsets: np.ndarray) -> np.ndarray:
     return np.array([data[start:end] for start, end in pairwise(offsets)], object)
 
 
-def seeded(specs: Mapping[str, Any]) -> Arrays:
-    """Inputs for a signature: floats from 0 to 1, or else 0s and 1s, in a batch of one."""
-    rng, arrays = np.random.default_rng(0), {}
-    for name, spec in specs.items():
-        plain = type(spec) is TensorSpec and (spec.dtype.is_numeric or spec.dtype.is_bool)
-        if not plain or spec.shape.rank is None or None in spec.shape.as_list()[1:]:
-            raise ValueError(f"cannot make up '{name}', {describe(spec)}: pass --input")
-        values = rng.random([1 if size is None else size for size in spec.shape.as_list()])
-        exact = spec.dtype.is_integer or spec.dtype.is_bool
-        arrays[name] = np.asarray(values.round() if exact else values, spec.dtype.numpy)
-    return arrays
-
-
-def of_results(results: Mapping[str, Any]) -> Arrays:
-    """A signature's results as arrays. A sparse or ragged one becomes several."""
-    tensors: dict[str, Any] = {}
-    for key, result in results.items():
-        if isinstance(result, SparseTensor):
-            tensors |= {f"{key}_{part}": getattr(result, part) for part in SPARSE_PARTS}
-        elif isinstance(result, RaggedTensor):
-            tensors[f"{key}_flat_values"] = result.flat_values
-            tensors |= {f"{key}_row_splits_{n}": x for n, x in enumerate(result.nested_row_splits)}
-        elif result is not None:
-            tensors[key] = result
-    return {key: np.asarray(tensor) for key, tensor in tensors.items()}
-
-
 def summary(name: str, array: Any) -> str:
     return f"{name}: {dtypes.from_numpy(array.dtype).name} {array.shape}"
 
@@ -173,97 +143,3 @@ def plain(array: np.ndarray) -> np.ndarray:
     if array.dtype.type.__module__ != "ml_dtypes":
         return array
     return array.astype(np.int8 if "int" in array.dtype.name else np.float32)
-
-
-@contextmanager
-def scratch_for(path: str | None) -> Iterator[Callable[[], IO[bytes]]]:
-    """Makes files with no name, which even a kill cannot leave behind, beside a local output."""
-    folder = path and uris.local_path(uris.parent(uris.canonical(path)))
-    with ExitStack() as stack:
-
-        def scratch() -> IO[bytes]:
-            try:
-                return stack.enter_context(tempfile.TemporaryFile(dir=folder))
-            except OSError as error:
-                raise OSError(f"cannot write {path}: {error.strerror}") from None
-
-        scratch()  # so that a folder that is absent fails before the work
-        yield scratch
-
-
-class Spool:
-    """An array that grows on disk along its first axis."""
-
-    def __init__(self, scratch: Callable[[], IO[bytes]]) -> None:
-        self._scratch, self._data = scratch, scratch()
-        self._sizes: IO[bytes] | None = None  # of strings
-        self._width, self._ends_in_zero = 1, False
-        self.shape: tuple[int, ...] = ()
-
-    def add(self, array: np.ndarray) -> None:
-        self.shape = (self.shape[0] + len(array), *array.shape[1:]) if self.shape else array.shape
-        self.dtype = array.dtype
-        if array.dtype != object:
-            if array.dtype.hasobject:
-                raise ValueError(f"an array of {array.dtype} could only be stored as a pickle")
-            self._data.write(np.ascontiguousarray(plain(array)).data)
-            return
-        texts, self._sizes = array.ravel().tolist(), self._sizes or self._scratch()
-        sizes = np.fromiter(map(len, texts), np.int64)
-        self._data.write(data := b"".join(texts))
-        self._sizes.write(sizes.data)
-        self._width = max(self._width, int(sizes.max(initial=0)))
-        self._ends_in_zero |= not np.frombuffer(data, np.uint8)[sizes.cumsum()[sizes > 0] - 1].all()
-
-    def members(self, key: str) -> Iterator[tuple[str, Any, tuple[int, ...], Iterable[Any]]]:
-        """The name, dtype, shape and bytes of each array that stands for it."""
-        total, data = self._data.tell(), _pieces(self._data, _PIECE)
-        if self._sizes is None:
-            yield key, plain(np.empty(0, self.dtype)).dtype, self.shape, data
-            return
-        step = 8 * max(_PIECE // 8 // self._width, 1)
-        sizes = (np.frombuffer(piece, np.int64) for piece in _pieces(self._sizes, step))
-        if not self._ends_in_zero:
-            self._data.seek(0)
-            dtype, take = np.dtype(f"S{self._width}"), self._data.read
-            yield key, dtype, self.shape, (np.array([*map(take, x.tolist())], dtype) for x in sizes)
-            return
-        print(
-            f"tenfold: strings in {key} end in zero bytes, so they are stored end to end, "
-            f"with {key}.offsets and {key}.shape",
-            file=sys.stderr,
-        )
-        start = np.zeros(1, np.int64)
-        offsets = accumulate(sizes, lambda before, more: before[-1] + more.cumsum(), initial=start)
-        yield key, np.uint8, (total,), data
-        yield f"{key}.offsets", np.int64, (math.prod(self.shape) + 1,), offsets
-        yield f"{key}.shape", np.int64, (len(self.shape),), [np.array(self.shape, np.int64)]
-
-
-def _pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
-    stream.seek(0)
-    yield from iter(lambda: stream.read(size), b"")
-
-
-def _write_archive(stream: IO[bytes], spools: Mapping[str, Spool]) -> None:
-    with zipfile.ZipFile(stream, "w") as archive:
-        for key, spool in spools.items():
-            for name, dtype, shape, pieces in spool.members(key):
-                header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.lib.format.write_array_header_1_0(member, header)
-                    member.writelines(memoryview(piece).tobytes() for piece in pieces)
-
-
-def write_spools(path: str, spools: Mapping[str, Spool]) -> None:
-    replace_file(path, lambda stream: _write_archive(stream, spools))
-
-
-def replace_file(path: str, fill: Callable[[IO[bytes]], object]) -> None:
-    """Replaces the file in one step, so that a failure leaves the earlier one as it was."""
-    target = uris.canonical(path)
-    try:
-        with file_system(target).replacing(target) as stream:
-            fill(stream)
-    except errors.OpError as error:
-        raise OSError(f"cannot write {error.message.replace(target, path)}") from None

@@ -8,6 +8,7 @@ import tenfold
 from tenfold.base import errors
 from tenfold.cli import run, serve
 from tenfold.cli.batch import BadData
+from tenfold.cli.option_types import names
 
 # What a bad model or input can raise, as it would in TensorFlow.
 _FAILURES = (
@@ -26,13 +27,13 @@ _MODEL = "a SavedModel's folder, a .keras or .h5 file, a frozen graph, or a chec
 def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=_MODEL)
     parser.add_argument(
-        "--tags", type=run.names, metavar="TAG,...", help="which of a SavedModel's graphs to use"
+        "--tags", type=names, metavar="TAG,...", help="which of a SavedModel's graphs to use"
     )
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--signature", metavar="KEY", help="the signature to use")
     choice.add_argument(
         "--fetch",
-        type=run.names,
+        type=names,
         action="extend",
         metavar="TENSOR,...",
         help="the tensors to compute; the inputs are then named after tensors too",
@@ -79,19 +80,9 @@ def _inspect(options: argparse.Namespace) -> None:
 
 
 def _profile(options: argparse.Namespace) -> None:
-    from tenfold.cli import arrays, endpoints, profile
-    from tenfold.cli.models import open_model
-    from tenfold.runtime.profiling import measure
+    from tenfold.cli import profile
 
-    model = open_model(options.model, options.tags)
-    given = arrays.read(options.input) if options.input else None
-    feeds = endpoints.likely_inputs(model.meta_graph.proto.graph_def) if given is None else given
-    function = model.load(options.signature, options.fetch, list(feeds))
-    inputs = arrays.seeded(function.structured_input_signature[1]) if given is None else given
-    result = measure(lambda: function(**inputs))
-    print(profile.report(result, inputs, options.all))
-    if options.trace:
-        profile.write_trace(options.trace, result)
+    profile.run(options)
 
 
 def _build_capi(options: argparse.Namespace) -> None:

@@ -1,13 +1,19 @@
-"""The table and the trace of `tenfold profile`."""
+"""`tenfold profile`: its inputs, its table and its trace."""
 
 import json
-from collections.abc import Iterator, Sequence
+from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
-from tenfold.cli import arrays
+import numpy as np
+
+from tenfold.cli import arrays, endpoints
+from tenfold.cli.models import open_model
+from tenfold.cli.output import replace_file
 from tenfold.compiler.cpu.peaks import Peaks
-from tenfold.runtime.profiling import Profile, Row, Span
+from tenfold.frontend.specs import TensorSpec, describe
+from tenfold.runtime.profiling import Profile, Row, Span, measure
 
 SHOWN = 40
 
@@ -113,4 +119,29 @@ def write_trace(path: str, profile: Profile) -> None:
     """The median call, in Chrome's trace event format."""
     outer_first = sorted(profile.timeline, key=lambda span: (span.start, -span.seconds))
     trace = {"traceEvents": list(map(_trace_event, outer_first)), "displayTimeUnit": "ms"}
-    arrays.replace_file(path, lambda stream: stream.write(json.dumps(trace).encode()))
+    replace_file(path, lambda stream: stream.write(json.dumps(trace).encode()))
+
+
+def _seeded(specs: Mapping[str, Any]) -> arrays.Arrays:
+    """Inputs for a signature: floats from 0 to 1, or else 0s and 1s, in a batch of one."""
+    rng, inputs = np.random.default_rng(0), {}
+    for name, spec in specs.items():
+        plain = type(spec) is TensorSpec and (spec.dtype.is_numeric or spec.dtype.is_bool)
+        if not plain or spec.shape.rank is None or None in spec.shape.as_list()[1:]:
+            raise ValueError(f"cannot make up '{name}', {describe(spec)}: pass --input")
+        values = rng.random([1 if size is None else size for size in spec.shape.as_list()])
+        exact = spec.dtype.is_integer or spec.dtype.is_bool
+        inputs[name] = np.asarray(values.round() if exact else values, spec.dtype.numpy)
+    return inputs
+
+
+def run(options: Namespace) -> None:
+    model = open_model(options.model, options.tags)
+    given = arrays.read(options.input) if options.input else None
+    feeds = endpoints.likely_inputs(model.meta_graph.proto.graph_def) if given is None else given
+    function = model.load(options.signature, options.fetch, list(feeds))
+    inputs = _seeded(function.structured_input_signature[1]) if given is None else given
+    result = measure(lambda: function(**inputs))
+    print(report(result, inputs, options.all))
+    if options.trace:
+        write_trace(options.trace, result)

@@ -3,21 +3,8 @@
 import argparse
 import codecs
 
-from tenfold.cli.serve import positive
-
-FORMATS = ("arrays", "csv", "jsonl", "tfrecord", "images", "wav")
-PIXELS = {
-    "raw": "0 to 255",
-    "unit": "0 to 1",
-    "signed": "-1 to 1",
-    "torch": "ImageNet's mean and deviation",
-    "caffe": "BGR less ImageNet's mean",
-}
-PIXEL_CHOICES = ", ".join(f"{name} ({meaning})" for name, meaning in PIXELS.items())
-
-
-def names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+from tenfold.cli.batch import FORMATS, PIXEL_CHOICES, PIXELS
+from tenfold.cli.option_types import names, positive
 
 
 def size(text: str) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tenfold.base import limits
+from tenfold.cli.option_types import names, positive
 
 if TYPE_CHECKING:
     from tenfold.serving.settings import Settings
@@ -35,12 +36,6 @@ def boolean(text: str) -> bool:
     return ["false", "true", "0", "1"].index(text.lower()) % 2 == 1
 
 
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     switch: dict[str, Any] = {"type": boolean, "nargs": "?", "const": True, "metavar": "BOOL"}
     where = parser.add_mutually_exclusive_group(required=True)
@@ -55,7 +50,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, ours in ("--rest_api_port", "rest_port"), ("--port", "grpc_port"):
         text = f"--{ours.replace('_', '-')}, but 0 is {_OFF}"
         add(flag, dest=ours, type=serving_port, default=argparse.SUPPRESS, metavar="N", help=text)
-    add("--tags", "--saved_model_tags", default="serve", metavar="TAG,...", help="which graph")
+    add(
+        "--tags",
+        "--saved_model_tags",
+        type=names,
+        default="serve",
+        metavar="TAG,...",
+        help="which graph",
+    )
     add(
         "--poll",
         "--file_system_poll_wait_seconds",
@@ -99,7 +101,7 @@ def settings_of(options: argparse.Namespace) -> Settings:
         options.host,
         options.rest_port,
         options.grpc_port,
-        tags=options.tags.split(","),
+        tags=options.tags,
         poll_seconds=options.poll,
         warms=options.enable_model_warmup,
         batching=batching,

@@ -1,6 +1,6 @@
 """Calls a model on a batch of rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, islice
 from typing import Any
@@ -11,6 +11,7 @@ from tenfold.base import errors
 from tenfold.cli.arrays import Arrays
 from tenfold.cli.batch.rows import Input, Rows
 from tenfold.core.tensor import Tensor
+from tenfold.frontend.composite import SPARSE_PARTS, RaggedTensor, SparseTensor
 from tenfold.frontend.concrete import ConcreteFunction
 from tenfold.frontend.specs import TensorSpec, describe
 from tenfold.ops._pipeline.functions import Touch
@@ -26,7 +27,7 @@ class NoRows(ValueError):
     """The model's results are not one for each row, and each that row's alone."""
 
 
-class Function:
+class Signature:
     """A signature, with the outputs that were asked for."""
 
     def __init__(self, function: ConcreteFunction, only: Sequence[str] | None) -> None:
@@ -61,8 +62,8 @@ class Function:
 
 
 class Caller:
-    def __init__(self, function: Function, inputs: Sequence[Input], asked: int | None) -> None:
-        self._function, self._inputs = function, inputs
+    def __init__(self, signature: Signature, inputs: Sequence[Input], asked: int | None) -> None:
+        self._signature, self._inputs = signature, inputs
         sizes = {x.declared[0] if x.has_batch_axis else 1 for x in inputs if x.declared is not None}
         sizes |= {1 for x in inputs if not x.has_batch_axis}
         sizes.discard(None)
@@ -90,7 +91,7 @@ class Caller:
         is_filled = len(rows) < size and layout == rows.layout and not self._step
         self._previous = rows.layout, len(rows) if len(rows) == self.size_for(rows) else 0
         try:
-            yield from self._calls(rows, size if is_filled and self._function.is_repeatable else 0)
+            yield from self._calls(rows, size if is_filled and self._signature.is_repeatable else 0)
         except errors.InvalidArgumentError as problem:
             raise self._located(rows, problem) from None
 
@@ -132,7 +133,7 @@ class Caller:
 
     def _arrays(self, inputs: Arrays) -> Arrays:
         arrays = {}
-        for name, result in self._function(inputs).items():
+        for name, result in self._signature(inputs).items():
             if not isinstance(result, Tensor):
                 raise NoRows(f"the output {name!r} is sparse or ragged: leave it out with --only")
             arrays[name] = np.asarray(result)
@@ -140,7 +141,7 @@ class Caller:
 
     def _joined(self, name: str, arrays: list[np.ndarray], size: int) -> np.ndarray:
         """The rows of an output, from calls on `size` rows each."""
-        shape, declared = arrays[0].shape, self._function.outputs[name].shape
+        shape, declared = arrays[0].shape, self._signature.outputs[name].shape
         first = declared[0] if declared.rank else None
         is_constant = self.fixed is None and first not in (None, 1)
         if shape[:1] == (size,) and not is_constant and (self._is_batched or first == 1):
@@ -175,3 +176,17 @@ def _agree(a: np.ndarray, b: np.ndarray) -> bool:
     a, b = a.astype(complex), b.astype(complex)
     scale = abs(b[np.isfinite(b)]).max(initial=0)
     return np.allclose(a, b, 0, 1e-4 * scale, equal_nan=True)
+
+
+def as_arrays(results: Mapping[str, Any]) -> Arrays:
+    """A signature's results as arrays. A sparse or ragged one becomes several."""
+    tensors: dict[str, Any] = {}
+    for key, result in results.items():
+        if isinstance(result, SparseTensor):
+            tensors |= {f"{key}_{part}": getattr(result, part) for part in SPARSE_PARTS}
+        elif isinstance(result, RaggedTensor):
+            tensors[f"{key}_flat_values"] = result.flat_values
+            tensors |= {f"{key}_row_splits_{n}": x for n, x in enumerate(result.nested_row_splits)}
+        elif result is not None:
+            tensors[key] = result
+    return {key: np.asarray(tensor) for key, tensor in tensors.items()}

@@ -38,7 +38,7 @@ def read_serialized(file: File, inputs: Sequence[Input], options: Namespace) -> 
     return _rows(file, lambda records: {target.name: target.shaped(records)})
 
 
-def read_features(file: File, inputs: Sequence[Input], options: Namespace) -> Iterator[Rows]:
+def read(file: File, inputs: Sequence[Input], options: Namespace) -> Iterator[Rows]:
     keys_in = cache(partial(named, inputs, noun="feature"))
 
     def convert(records: np.ndarray) -> Arrays:

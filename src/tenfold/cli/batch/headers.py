@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tenfold.cli.batch.rows import File, Input, find, folded
-from tenfold.cli.run import names
+from tenfold.cli.option_types import names
 
 SEARCHED = 50  # lines
 _SEPARATORS = ",;\t|"

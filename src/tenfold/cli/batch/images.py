@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from tenfold.base import dtypes
+from tenfold.cli.batch import PIXEL_CHOICES
 from tenfold.cli.batch.rows import Input
-from tenfold.cli.run import PIXEL_CHOICES
 from tenfold.core.calling import ops
 from tenfold.ops import _jpeg, _png
 from tenfold.ops._codecs import check_size, library

@@ -1,13 +1,10 @@
 """Takes the input's rows through the model to the output."""
 
 import os
-import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from importlib import import_module
-from itertools import repeat, takewhile
 from typing import Any
 
 import numpy as np
@@ -15,17 +12,16 @@ import numpy as np
 from tenfold.base import errors
 from tenfold.cli import arrays, endpoints
 from tenfold.cli.arrays import Arrays
-from tenfold.cli.batch import BadData, writers
-from tenfold.cli.batch.calls import Caller, Function, NoRows
+from tenfold.cli.batch import BadData, readers, writers
+from tenfold.cli.batch.calls import Caller, NoRows, Signature, as_arrays
 from tenfold.cli.batch.labels import Top
-from tenfold.cli.batch.rows import FAULTS, File, Input, Rows, ahead, batches
+from tenfold.cli.batch.rows import File, Input, Rows, batches
 from tenfold.cli.batch.sources import MEDIA, Source, find_files, format_of
 from tenfold.cli.models import open_model
+from tenfold.cli.output import scratch_for
 from tenfold.storage.filesystems import file_system, uris
 
 _ONE_CALL = 4 << 20  # bytes of arrays that are not worth cutting
-_DECODERS = min(os.cpu_count() or 1, 8)
-_PARSES = re.compile(r"Parse.*Example.*|DecodeProto.*")
 _WRITERS = {"npz": writers.Npz, "csv": writers.Csv}
 _WRITERS |= dict.fromkeys(["jsonl", "ndjson"], writers.JsonLines)
 _OPTIONS = {
@@ -58,6 +54,14 @@ def _require_options_apply(source: Source, options: Namespace) -> None:
                 raise BadData(f"--{name.replace('_', '-')} is for {format}, not {source.format}")
 
 
+def _require_feeds_apply(feeds: Sequence[str] | None, inputs: Sequence[str]) -> None:
+    if feeds and {x.removesuffix(":0") for x in feeds} != {x.removesuffix(":0") for x in inputs}:
+        raise ValueError(
+            f"--feed names {feeds}, but the inputs are {inputs}. It cannot change those of a "
+            "signature, nor the names in an .npz file"
+        )
+
+
 def _writer_class(source: Source, options: Namespace) -> Any:
     path, is_arrays = options.output, source.format == "arrays" and source.is_one_file
     if path is None:
@@ -75,7 +79,7 @@ def _writer_class(source: Source, options: Namespace) -> Any:
 
 class _Job:
     def __init__(self, options: Namespace) -> None:
-        self._options, self._model = options, open_model(options.model, options.tags)
+        self._options, model = options, open_model(options.model, options.tags)
         given, nothing = options.input, Source("arrays", [], is_one_file=True)
         self._source = find_files(given, options.format) if given else nothing
         _require_options_apply(self._source, options)
@@ -89,24 +93,17 @@ class _Job:
             for file in files[:1]:
                 with arrays.opened(file.path) as stored:
                     feeds = list(stored)
-        elif feeds is None and (options.fetch or not self._model.meta_graph.signatures):
-            feeds = endpoints.likely_inputs(self._model.meta_graph.proto.graph_def)
-        function = self._model.load(options.signature, options.fetch, feeds or ())
-        self._function = Function(function, options.only)
+        elif feeds is None and (options.fetch or not model.meta_graph.signatures):
+            feeds = endpoints.likely_inputs(model.meta_graph.proto.graph_def)
+        function = model.load(options.signature, options.fetch, feeds or ())
+        self._signature = Signature(function, options.only)
+        _require_feeds_apply(options.feed, list(self._signature.specs))
 
     @contextmanager
     def _writer(self) -> Iterator[writers.Writer]:
-        with arrays.scratch_for(self._options.output) as scratch:
+        with scratch_for(self._options.output) as scratch:
             yield (writer := self._writer_class(self._options.output, scratch))
             writer.finish()
-
-    def _only_input(self, inputs: Sequence[Any]) -> Any:
-        if len(inputs) != 1:
-            raise ValueError(
-                f"each of these files is one input, but it takes {list(self._function.specs)}. "
-                "An .npz file can hold several, and --feed chooses among a graph's"
-            )
-        return inputs[0]
 
     def run(self) -> None:
         source, options = self._source, self._options
@@ -116,20 +113,15 @@ class _Job:
         elif options.whole:
             raise ValueError("--whole is for one .npy or .npz file")
         elif source.format in MEDIA:
-            self._stream(*self._media(), total=len(source.files))
+            target, blocks = readers.media(source, self._signature.inputs(), options)
+            self._stream([target], blocks, total=len(source.files))
         else:
-            inputs = self._function.inputs()
-            self._stream(inputs, self._tables(inputs))
-
-    def _named(self, file: File, found: dict[str, Any]) -> dict[str, Any]:
-        if not arrays.is_npy(file.path):
-            return found
-        return dict.fromkeys([self._only_input(list(self._function.specs))], *found.values())
+            self._stream_tables()
 
     def _call_once(self) -> None:
-        files = self._source.files
-        inputs = self._named(files[0], arrays.read(files[0].path)) if files else {}
-        outputs = arrays.of_results(self._function(inputs))
+        files, names = self._source.files, list(self._signature.specs)
+        inputs = readers.by_input(files[0], arrays.read(files[0].path), names) if files else {}
+        outputs = as_arrays(self._signature(inputs))
         with self._writer() as writer:
             if self._top or isinstance(writer, writers.Csv | writers.JsonLines):
                 lengths = {array.shape[:1] for array in outputs.values()}
@@ -147,87 +139,24 @@ class _Job:
         with arrays.opened(file.path) as stored:
             lengths = {each.shape[:1] for each in stored.values()}
             size = sum(each.nbytes for each in stored.values())
-        has_inputs = self._named(file, stored).keys() == self._function.specs.keys()
+        names = list(self._signature.specs)
+        has_inputs = readers.by_input(file, stored, names).keys() == set(names)
         count = next(iter(lengths))[0] if len(lengths) == 1 and () not in lengths else 0
         if self._options.batch_size:
-            inputs = self._function.inputs()
-            self._stream(inputs, self._tables(inputs), count)
+            self._stream_tables(count)
             return True
         with suppress(NoRows, errors.InvalidArgumentError):
             if count and has_inputs:
-                inputs = self._function.inputs()
-                fixed = Caller(self._function, inputs, None).fixed
+                fixed = Caller(self._signature, self._signature.inputs(), None).fixed
                 is_needed = size > _ONE_CALL if fixed is None else count != fixed
-                if is_needed and self._function.is_repeatable:
-                    self._stream(inputs, self._tables(inputs), count, is_checked=True)
+                if is_needed and self._signature.is_repeatable:
+                    self._stream_tables(count, is_checked=True)
                     return True
         return False
 
-    def _read_arrays(self, file: File, inputs: Sequence[Input], options: Any) -> Iterator[Rows]:
-        with arrays.opened(file.path) as found:
-            stored, done = self._named(file, found), 0
-            shapes = {name: each.shape for name, each in stored.items()}
-            if stored.keys() != {each.name for each in inputs}:
-                raise ValueError(f"it has {shapes}, but not just {', '.join(map(str, inputs))}")
-            if len({shape[:1] for shape in shapes.values()}) > 1 or () in shapes.values():
-                raise ValueError(f"its arrays, {shapes}, have no number of rows in common")
-            (count, *_), size = shapes[inputs[0].name], sum(x.nbytes for x in stored.values())
-            step = max(count * (1 << 20) // max(size, 1), 1)
-            for parts in zip(*(each.blocks(step) for each in stored.values()), strict=True):
-                lines = range(done + 1, (done := done + len(parts[0])) + 1)
-                yield Rows.of(file, lines, dict(zip(stored, parts, strict=True)))
-
-    def _reader(self, inputs: Sequence[Input]) -> Callable[..., Iterator[Rows]]:
-        if self._source.format == "arrays":
-            return self._read_arrays
-        if self._source.format == "tfrecord":
-            from tenfold.cli.batch import examples
-
-            is_parsed = any(_PARSES.fullmatch(each.type) for each in self._function.operations)
-            takes_records = is_parsed and len(inputs) == 1 and inputs[0].is_text
-            return examples.read_serialized if takes_records else examples.read_features
-        from tenfold.cli.batch import json_lines, tables
-
-        return tables.read if self._source.format == "csv" else json_lines.read
-
-    def _tables(self, inputs: Sequence[Input]) -> Iterator[Rows]:
-        def blocks() -> Iterator[Rows]:
-            for file in self._source.files:
-                done = 0
-                for rows in read(file, inputs, self._options):
-                    rows.numbers = np.arange(done, done := done + len(rows)) + 1
-                    yield rows
-
-        read = self._reader(inputs)
-        with closing(ahead(lambda rest: next(rest, None), repeat(blocks()), 1)) as early:
-            yield from takewhile(lambda rows: rows is not None, early)
-
-    def _media(self) -> tuple[list[Input], Iterator[Rows]]:
-        options, target = self._options, self._only_input(self._function.inputs())
-        kind = "images" if self._source.format == "images" else "sounds"
-        module = import_module(f"tenfold.cli.batch.{kind}")
-        if target.is_text:
-            check = module.encoded(target, options)
-            if target.declared is None and not options.batch_size:
-                target = target._replace(has_batch_axis=False)  # as decoding ops take it
-        else:
-            target, decode = module.decoder(target, options)
-
-        def read(file: File) -> Rows:
-            data = file_system(file.path).read(file.path)
-            try:
-                if target.is_text:
-                    check(data)
-                row = (
-                    target.shaped(np.array([data], object))
-                    if target.is_text
-                    else decode(data)[None]
-                )
-            except FAULTS as problem:
-                raise file.fault(0, problem) from None
-            return Rows.of(file, [0], {target.name: row})
-
-        return [target], ahead(read, self._source.files, _DECODERS)
+    def _stream_tables(self, total: int | None = None, is_checked: bool = False) -> None:
+        blocks = readers.tables(self._source, self._signature, self._options)
+        self._stream(self._signature.inputs(), blocks, total, is_checked)
 
     def _stream(
         self,
@@ -236,7 +165,7 @@ class _Job:
         total: int | None = None,
         is_checked: bool = False,
     ) -> None:
-        call, count = Caller(self._function, inputs, self._options.batch_size), 0
+        call, count = Caller(self._signature, inputs, self._options.batch_size), 0
         with self._writer() as writer, _progress(total) as advance, closing(blocks):
             for count, rows in enumerate(batches(blocks, call.size_for), 1):
                 # Later batches are checked too, since the first may be all silence or zeros.

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 import unicodedata
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -149,22 +147,6 @@ def batches(blocks: Iterable[Rows], size_for: Callable[[Rows], int]) -> Iterator
             held = [rows[-count:]] if count else []
     if held:
         yield Rows.joined(held)
-
-
-def ahead(
-    work: Callable[[Any], Any], items: Iterable[Any], threads: int
-) -> Generator[Any, None, None]:
-    """`map`, with a few results made before they are asked for."""
-    pool, pending = ThreadPoolExecutor(threads), deque[Future[Any]]()
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def folded(name: str) -> str:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tenfold.cli.batch import BadData, note
+from tenfold.cli.batch import FORMATS, BadData, note
 from tenfold.cli.batch.rows import File
 from tenfold.cli.batch.text import start_of
-from tenfold.cli.run import FORMATS
 from tenfold.storage.filesystems import file_system, patterns, uris
 
 MEDIA = "images", "wav"

@@ -12,6 +12,8 @@ import numpy as np
 
 from tenfold.cli import arrays
 from tenfold.cli.arrays import Arrays
+from tenfold.cli.batch.spools import Spool, write_spools
+from tenfold.cli.output import replace_file
 from tenfold.storage.filesystems.interface import pour
 
 _CSV_WORDS = b"nan", b"inf", b"-inf"
@@ -97,7 +99,7 @@ class _Lines(Writer):
             pour(self._spool, sys.stdout.buffer)
             sys.stdout.flush()
         else:
-            arrays.replace_file(self.path, lambda stream: pour(self._spool, stream))  # type: ignore[arg-type]
+            replace_file(self.path, lambda stream: pour(self._spool, stream))  # type: ignore[arg-type]
 
 
 class JsonLines(_Lines):
@@ -139,18 +141,18 @@ class Csv(_Lines):
 class Npz(Writer):
     def __init__(self, path: str | None, scratch: Callable[[], IO[bytes]]) -> None:
         super().__init__(path)
-        self._scratch, self._spools = scratch, dict[str, arrays.Spool]()
+        self._scratch, self._spools = scratch, dict[str, Spool]()
 
     def add(self, columns: Arrays) -> None:
         self._require_even(columns)
         for name, array in columns.items():
             if name not in self._spools:
-                self._spools[name] = arrays.Spool(self._scratch)
+                self._spools[name] = Spool(self._scratch)
             self._spools[name].add(array)
 
     def finish(self) -> None:
         assert self.path is not None
-        arrays.write_spools(self.path, self._spools)
+        write_spools(self.path, self._spools)
         for name, spool in self._spools.items():
             print(arrays.summary(name, spool))
 
