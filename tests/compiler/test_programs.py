@@ -12,6 +12,7 @@ import pytest
 from tenfold import prims as p
 from tenfold.compiler.cpu.backend import CpuBackend
 from tenfold.compiler.cpu.target import host_target
+from tenfold.compiler.executable import compile_program
 from tenfold.prims.interpreter import Interpreter
 from tests.compiler.programs import assert_equal, check_program, check_seed, traced
 
@@ -109,6 +110,25 @@ def test_slice_of_a_convolution_one_pixel_high(size, step):
         return [p.convolve(x + 1, w, (1, 1), (1, 1), [(0, 0)] * 2)[:, ::step, ::2]]
 
     check(function, X[:size, :6].reshape(1, 1, -1, 6), weights=[X.reshape(1, 1, 6, 10)])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_filters_that_winograd_transforms_as_it_goes(seed):
+    rng = np.random.default_rng(seed)
+    taps, (depth, filters) = [3, 3, 3, 5][seed], rng.integers(33, 90, 2)
+    shapes = (1 + seed % 2, *rng.integers(*(10, 13) if taps == 3 else (6, 7), 2), depth), (filters,)
+    x, scale = (rng.integers(-2, 3, shape).astype("f4") for shape in shapes)
+    w = rng.integers(-2, 3, (taps, taps, depth, filters)).astype("f4")
+    x[0, 1, 1, 0] = np.inf if seed == 2 else 1
+
+    def function(x, w, scale):
+        return [p.rint(p.convolve(x, w, (1, 1), (1, 1), [(taps // 2,) * 2] * 2) * scale)]
+
+    backend = CpuBackend(replace(host_target(), l2_bytes=16 << 10), timed=True)
+    program = traced(function, x, w, scale)
+    (entry,) = compile_program(program, 2, [], backend).code[1]
+    assert "winograd_streamed" in [kernel.template for kernel in entry.kernels]
+    check_program(backend, program, [x], [w, scale])
 
 
 @pytest.mark.parametrize("place", [(0, 0), (5, 6), (11, 11)])

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-_REMEMBERED = 1 << 14
+_REMEMBERED = 1 << 12
 
 
 class Atom:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,3 +87,12 @@ def plan_arena(spans: Lifetimes, alignment: int) -> int:
 def aligned_bytes(count: int, alignment: int) -> np.ndarray:
     block = np.empty(count + alignment, np.uint8)
     return block[-block.ctypes.data % alignment :][:count]
+
+
+@contextmanager
+def giving_back() -> Iterator[None]:
+    """Returns freed memory to the system before and after, if the C library would keep it."""
+    trim = getattr(ctypes.pythonapi, "malloc_trim", int)
+    trim(0)
+    yield
+    trim(0)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tenfold.compiler.cpu import product, winograd, winograd_gradient
+from tenfold.compiler.cpu import product, winograd, winograd_gradient, winograd_streamed
 from tenfold.compiler.cpu.kernel import Slot
 from tenfold.compiler.cpu.module import IMPORTS, Entry, Module
 from tenfold.compiler.cpu.pool import pool_for
@@ -18,7 +19,7 @@ from tenfold.compiler.cpu.target import Target, host_target
 from tenfold.compiler.elements import LINE
 from tenfold.compiler.executable import Backend, Body, Prepared, Run
 from tenfold.compiler.llvm import engine
-from tenfold.compiler.memory import aligned_bytes
+from tenfold.compiler.memory import aligned_bytes, giving_back
 from tenfold.compiler.passes.convolutions import EXPAND_CONVOLUTIONS
 from tenfold.compiler.passes.reductions import in_two_steps
 from tenfold.compiler.passes.rewriting import Facts, Pass
@@ -109,7 +110,10 @@ class Launcher:
         function, types, dense = self.function, self.entry.outputs, np.ascontiguousarray
         recycles = any(math.prod(shape) * dtype.itemsize in _RECYCLED for dtype, shape in types)
         empty: Any = _Recycler() if recycles else np.empty
-        new_frame = partial(self._frame, _laid_out(weights))
+        # The compiler leaves tens of megabytes of freed blocks, and so does preparing weights.
+        is_large = sum(value.nbytes for value in weights.values) > _SPARE_BYTES
+        with giving_back() if is_large else nullcontext():
+            new_frame = partial(self._frame, _laid_out(weights))
         frames: list[np.ndarray] = []
 
         def run(*inputs: Any) -> list[Any]:
@@ -157,7 +161,10 @@ class CpuBackend(Backend):
         self.passes = [
             Pass(
                 "winograd",
-                [partial(x.use_winograd, self.target) for x in (winograd, winograd_gradient)],
+                [
+                    partial(x.use_winograd, self.target)
+                    for x in (winograd_streamed, winograd, winograd_gradient)
+                ],
             ),
             EXPAND_CONVOLUTIONS,
             Pass("pack", [partial(product.pack, self.target)], required=True),

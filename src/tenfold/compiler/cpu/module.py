@@ -10,7 +10,15 @@ from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from tenfold.compiler.cpu import blocked, groups, loops, product, winograd, winograd_gradient
+from tenfold.compiler.cpu import (
+    blocked,
+    groups,
+    loops,
+    product,
+    winograd,
+    winograd_gradient,
+    winograd_streamed,
+)
 from tenfold.compiler.cpu.kernel import FRAME, SIGNATURE, Kernel, Slot, Status, entry
 from tenfold.compiler.cpu.pool import flush_subnormals
 from tenfold.compiler.cpu.target import Target
@@ -26,11 +34,15 @@ from tenfold.compiler.schedule import Branch, Loop, Scheduler, all_steps, kernel
 from tenfold.prims.ir import TensorType
 from tenfold.prims.program import Program, Updates
 
-TEMPLATES = {
+_NEEDING_FINITE = {
+    winograd.winograd: winograd.generate,
     winograd_gradient.winograd_gradient: winograd_gradient.generate,
+    winograd_streamed.winograd_streamed: winograd_streamed.generate,
+}
+TEMPLATES = {
     blocked.blocked_product: blocked.generate,
     product.tiled_product: product.generate,
-    winograd.winograd: winograd.generate,
+    **_NEEDING_FINITE,
 }
 IMPORTS = (
     "PyErr_CheckSignals",
@@ -108,7 +120,7 @@ class Module:
 
 
 def _may_fail(nest: Nest) -> bool:
-    return nest.anchor.primitive in (winograd.winograd, winograd_gradient.winograd_gradient)
+    return nest.anchor.primitive in _NEEDING_FINITE
 
 
 class _EntryPoint:

@@ -15,6 +15,7 @@ from functools import cache
 import numpy as np
 
 from tenfold.base.forking import after_fork
+from tenfold.compiler import cache as disk
 from tenfold.compiler.cpu.target import Target
 from tenfold.compiler.llvm import engine
 from tenfold.compiler.memory import aligned_bytes
@@ -257,7 +258,9 @@ def _source(target: Target) -> str:
 
 class Pool:
     def __init__(self, target: Target) -> None:
-        code = engine.generate(_source(target), target.triple, target.cpu, target.features)
+        if (code := disk.fetch("pool", repr(target))) is None:
+            code = engine.generate(_source(target), target.triple, target.cpu, target.features)
+            disk.store("pool", repr(target), code)
         self._library = engine.load(code, ["fork"], engine.python_symbols(_IMPORTS))
         self.fork = self._library["fork"]
         self._words = aligned_bytes(8 * (_FIRST_SLOT + target.threads * _WORDS), 128).view(

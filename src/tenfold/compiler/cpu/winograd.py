@@ -45,26 +45,31 @@ def _winograd(x: Value, panels: Value, *, size: int, taps: int, shape: Shape, ti
     return method.convolve_tiles(x, tiles.from_panels(panels, shape[-1]), size, taps, shape)
 
 
-def _tile_count(shape: Shape, size: int) -> int:
+def tile_count(shape: Shape, size: int) -> int:
     return shape[0] * -(-shape[1] // size) * -(-shape[2] // size)
 
 
-def _flops(node: Value) -> int:
-    points, _, depth, _ = node.inputs[1].shape
-    return 2 * points * depth * node.shape[-1] * _tile_count(node.shape, node.params["size"])
+def flops(node: Value) -> int:
+    size, taps, depth = node.params["size"], node.params["taps"], node.inputs[0].shape[-1]
+    return 2 * (size + taps - 1) ** 2 * depth * node.shape[-1] * tile_count(node.shape, size)
 
 
-FLOPS[winograd] = _flops
+FLOPS[winograd] = flops
 
 
-def _cycles(target: Target, shape: Shape, depth: int, taps: int, size: int) -> float:
-    """One core's cycles for the convolution, with tiles of `size`, or directly if that is 1."""
-    lanes, count, points = target.lanes(_FLOAT), _tile_count(shape, size), (size + taps - 1) ** 2
+def cycles_of(
+    target: Target, shape: Shape, depth: int, taps: int, size: int, fetched: int = 1
+) -> float:
+    """One core's cycles for the convolution, with tiles of `size`, or directly if that is 1.
+
+    `fetched` is 0 if the transformed filters do not come from main memory.
+    """
+    lanes, count, points = target.lanes(_FLOAT), tile_count(shape, size), (size + taps - 1) ** 2
     tile = tiles.choose_tile(target, _FLOAT, count, shape[-1])
     products = points * depth * tiles.step_cycles(tile, count, shape[-1], lanes)
     loading = points * depth * shape[-1] * _FLOAT.itemsize / _MEMORY_BYTES_A_CYCLE
     transforms = (size > 1) * _TRANSFORM_CYCLES * points * count * (depth + shape[-1]) / lanes
-    return max(products, loading) + transforms
+    return max(products, fetched * loading) + transforms
 
 
 def use_winograd(target: Target, node: Value, facts: Facts) -> Value | None:
@@ -75,12 +80,12 @@ def use_winograd(target: Target, node: Value, facts: Facts) -> Value | None:
 
     def cycles(size: int) -> float:
         filters = changes * (size + taps - 1) ** 2 * w.size / target.lanes(_FLOAT)
-        return _cycles(target, node.shape, w.shape[2], taps, size) + filters * (size > 1)
+        return cycles_of(target, node.shape, w.shape[2], taps, size) + filters * (size > 1)
 
     sizes = method.tile_sizes(x, w.shape, node.params)
     if not sizes or (size := min([1, *sizes], key=cycles)) == 1:
         return None
-    count = _tile_count(node.shape, size)
+    count = tile_count(node.shape, size)
     tile = tiles.choose_tile(target, _FLOAT, count, node.shape[-1], whole=changes)
     panels = method.transformed_filter(
         tiles.in_panels(p.reshape(w, (-1, *w.shape[2:])), tile), size
@@ -146,22 +151,81 @@ def check_finite(k: Kernel, results: Sequence[tuple[int, int, Reg]]) -> None:
         k.report(Status.NOT_FINITE)
 
 
-class Winograd:
+class Transformer:
+    """Takes one vector of one tile from the image to the points, or from there to the result."""
+
     def __init__(self, kernel: Kernel, nest: Nest) -> None:
-        self.k, self.nest = kernel, nest
-        self.x, self.panels = nest.anchor.inputs
-        self.size, self.taps, shape, self.tile = nest.anchor.params.values()
+        self.k, self.nest, self.x, shape = kernel, nest, nest.anchor.inputs[0], nest.shape
+        self.size, self.taps = nest.anchor.params["size"], nest.anchor.params["taps"]
         self.span, self.depth, self.filters = self.size + self.taps - 1, self.x.shape[-1], shape[-1]
-        self.points, self.count = self.span**2, _tile_count(shape, self.size)
+        self.points, self.count = self.span**2, tile_count(shape, self.size)
         self.grid = shape[0], -(-shape[1] // self.size), -(-shape[2] // self.size)
         self.matrices = method.transforms(self.size, self.taps)
         self.lanes = kernel.target.lanes(_FLOAT)
+
+    def vectors(
+        self, channels: int, spans: Sequence[Span | None] = (None, None)
+    ) -> Iterator[tuple[Index, Index, int]]:
+        """Loops over the tiles and the channels. Yields both, and how many lanes there are."""
+        for (tile, _), vector in self.k.grid([self.count, channels], [1, self.lanes], spans):
+            yield tile, *vector
+
+    def _corner(self, tile: Index) -> tuple[Index, Index, Index]:
+        image, down, across = unravel(tile, self.grid)
+        return image, down * self.size, across * self.size
+
+    def _fetch_next(self, row: Access, channel: Index) -> None:
+        """Prefetches a share of the row of pixels that the next tile has where this one has `row`.
+
+        Channels are the inner loop, an order of reading that the processor cannot guess.
+        """
+        view = row.view
+        if len(view.strides) == 4 and 2 * view.buffer.nbytes > self.k.target.l2_bytes:
+            ahead = row.index + channel * self.size + self.size * view.strides[2]
+            for first in range(0, self.size * self.lanes, LINE // _FLOAT.itemsize):
+                self.k.prefetch(self.k.e.address_of(Access(view, ahead + first)), level=1)
+
+    def to_points(self, tile: Index, channel: Index, lanes: int) -> Iterator[tuple[int, Reg]]:
+        (image, top, left), side = self._corner(tile), range(self.span)
+        read, own = partial(self.nest.reader.read, self.x), channel + lane(lanes)
+        for i in side:
+            first_new = read((image, top + i, left + (self.taps - 1), ZERO))
+            self._fetch_next(accesses([first_new])[0], channel)
+        pixels = [[read((image, top + i, left + j, own)) for j in side] for i in side]
+        transform = partial(to_points, self.k.b, self.matrices.data)
+        for i, j, value in along_both_axes(transform, pixels, partial(self.k.vector, lanes)):
+            yield i * self.span + j, value
+
+    def finish(
+        self, tile: Index, channel: Index, lanes: int, at_point: Callable[[int], Reg]
+    ) -> None:
+        k, e, (image, top, left) = self.k, self.k.e, self._corner(tile)
+        transform = partial(from_points, k.b, self.matrices.result)
+        for i in range(self.size):
+            store = self.nest.last((image, top + i, left, ZERO))
+            for access in (store.access, *accesses([store.value])) if store else ():
+                self._fetch_next(access, channel)
+        points = [range(first, first + self.span) for first in range(0, self.points, self.span)]
+        results = []
+        for i, j, value in along_both_axes(transform, points, at_point):
+            results.append((i, j, value))
+            at = image, top + i, left + j, channel + lane(lanes)
+            if all(index.low < n for index, n in zip(at, self.nest.shape, strict=True)):
+                with e.within(at[1:3], self.nest.shape[1:3]):
+                    e.store(self.nest.last(at), {self.nest.accumulator: value})
+        check_finite(k, results)
+
+
+class Winograd(Transformer):
+    def __init__(self, kernel: Kernel, nest: Nest) -> None:
+        super().__init__(kernel, nest)
+        self.panels, self.tile = nest.anchor.inputs[1], nest.anchor.params["tile"]
 
     def _divide(self, counts: list[int]) -> list[int]:
         """Blocks of tiles, and groups of filters if that makes too few tasks."""
         k, threads = self.k, self.k.target.threads
         parallel = (
-            k.tasks_for(_cycles(k.target, self.nest.shape, self.depth, self.taps, self.size)) > 1
+            k.tasks_for(cycles_of(k.target, self.nest.shape, self.depth, self.taps, self.size)) > 1
         )
         room = k.target.l2_bytes * 3 // 4 - self.panels.nbytes
         block = max(
@@ -200,52 +264,23 @@ class Winograd:
             self.sums, b.binary("mul", b.index(vectors.first), -self.lanes), "float"
         )
 
-        for tile, corner, channel, lanes in self._vectors(own_tiles, self.depth, None):
-            self._transform_data(tile, corner, channel, lanes)
+        for tile, channel, lanes in self.vectors(self.depth, [own_tiles, None]):
+            for point, value in self.to_points(tile, channel, lanes):
+                place = tile * self.depth + channel + point * self.data_stride
+                b.store(value, k.e.address(self.data, place, "float"), 4)
         self._multiply(rows, panels)
-        for tile, corner, channel, lanes in self._vectors(own_tiles, self.filters, vectors):
-            self._transform_sums(tile, corner, channel, lanes)
+        for tile, channel, lanes in self.vectors(self.filters, [own_tiles, vectors]):
+            self.finish(tile, channel, lanes, partial(self._sum, tile, channel, lanes))
+
+    def _sum(self, tile: Index, channel: Index, lanes: int, point: int) -> Reg:
+        place = tile * self.width + channel + point * self.sum_stride
+        return self.k.b.load(self.k.e.address(self.sums, place, "float"), "float", lanes, align=4)
 
     def _elements(self, span: Span, each: int, total: int) -> Span:
         if not isinstance(span.first, Reg):
             return Span(0, total)
         first, last = (self.k.b.binary("mul", self.k.b.index(end), each) for end in span)
         return Span(first, self.k.b.intrinsic("smin", last, total))
-
-    def _vectors(
-        self, own: Span, channels: int, span: Span | None
-    ) -> Iterator[tuple[Index, list[Index], Index, int]]:
-        for (tile, _), (channel, lanes) in self.k.grid(
-            [self.count, channels], [1, self.lanes], [own, span]
-        ):
-            image, down, across = unravel(tile, self.grid)
-            yield tile, [image, down * self.size, across * self.size], channel, lanes
-
-    def _fetch_next(self, row: Access, channel: Index) -> None:
-        """Prefetches a share of the row of pixels that the next tile has where this one has `row`.
-
-        Channels are the inner loop, an order of reading that the processor cannot guess.
-        """
-        view = row.view
-        if len(view.strides) == 4 and 2 * view.buffer.nbytes > self.k.target.l2_bytes:
-            ahead = row.index + channel * self.size + self.size * view.strides[2]
-            for first in range(0, self.size * self.lanes, LINE // _FLOAT.itemsize):
-                self.k.prefetch(self.k.e.address_of(Access(view, ahead + first)), level=1)
-
-    def _transform_data(self, tile: Index, corner: list[Index], channel: Index, lanes: int) -> None:
-        b, e, (image, top, left) = self.k.b, self.k.e, corner
-        transform = partial(to_points, b, self.matrices.data)
-        side = range(self.span)
-        for i in side:
-            first_new = self.nest.reader.read(
-                self.x, (image, top + i, left + (self.taps - 1), ZERO)
-            )
-            self._fetch_next(accesses([first_new])[0], channel)
-        read, own = partial(self.nest.reader.read, self.x), channel + lane(lanes)
-        pixels = [[read((image, top + i, left + j, own)) for j in side] for i in side]
-        for i, j, value in along_both_axes(transform, pixels, partial(self.k.vector, lanes)):
-            place = tile * self.depth + channel + (i * self.span + j) * self.data_stride
-            b.store(value, e.address(self.data, place, "float"), 4)
 
     def _multiply(self, rows: Span, panels: Span) -> None:
         k, b, e, view = self.k, self.k.b, self.k.e, self.nest.dense_view(self.panels)
@@ -290,28 +325,6 @@ class Winograd:
                 for first, total in zip(firsts, sums, strict=True):
                     place = point * self.sum_stride + (row + i) * self.width + column + first
                     b.store(total, e.address(self.sums, place, "float"), 4)
-
-    def _transform_sums(self, tile: Index, corner: list[Index], channel: Index, lanes: int) -> None:
-        k, b, e, (image, top, left) = self.k, self.k.b, self.k.e, corner
-        transform = partial(from_points, b, self.matrices.result)
-
-        def at_point(point: int) -> Reg:
-            place = tile * self.width + channel + point * self.sum_stride
-            return b.load(e.address(self.sums, place, "float"), "float", lanes, align=4)
-
-        for i in range(self.size):
-            store = self.nest.last((image, top + i, left, ZERO))
-            for access in (store.access, *accesses([store.value])) if store else ():
-                self._fetch_next(access, channel)
-        points = [range(first, first + self.span) for first in range(0, self.points, self.span)]
-        results = []
-        for i, j, value in along_both_axes(transform, points, at_point):
-            results.append((i, j, value))
-            at = image, top + i, left + j, channel + lane(lanes)
-            if all(index.low < n for index, n in zip(at, self.nest.shape, strict=True)):
-                with e.within(at[1:3], self.nest.shape[1:3]):
-                    e.store(self.nest.last(at), {self.nest.accumulator: value})
-        check_finite(k, results)
 
 
 def generate(kernel: Kernel, nest: Nest) -> None:

@@ -16,13 +16,16 @@ _libraries = itertools.count()
 def binding() -> Any:
     import llvmlite.binding as llvm
 
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
     return llvm
 
 
 @cache
 def _machine(triple: str, cpu: str, features: str) -> Any:
+    if triple != binding().get_process_triple():  # the others take ten megabytes
+        binding().initialize_all_targets()
+        binding().initialize_all_asmprinters()
     target = binding().Target.from_triple(triple)
     relocation = "default" if triple.startswith("nvptx") else "pic"
     return target.create_target_machine(cpu, features, opt=2, reloc=relocation, codemodel="small")
