@@ -78,6 +78,7 @@ from tenfold.api.gradients import gradients as gradients
 from tenfold.api.gradients import hessians as hessians
 from tenfold.api.gradients import no_gradient as no_gradient
 from tenfold.api.graph_util import import_graph_def as import_graph_def
+from tenfold.api.image._boxes import extract_volume_patches as extract_volume_patches
 from tenfold.api.indexing import boolean_mask as boolean_mask
 from tenfold.api.indexing import dynamic_partition as dynamic_partition
 from tenfold.api.indexing import dynamic_stitch as dynamic_stitch
@@ -98,6 +99,7 @@ from tenfold.api.initializers import ones_initializer as ones_initializer
 from tenfold.api.initializers import random_normal_initializer as random_normal_initializer
 from tenfold.api.initializers import random_uniform_initializer as random_uniform_initializer
 from tenfold.api.initializers import zeros_initializer as zeros_initializer
+from tenfold.api.io._decoding import fingerprint as fingerprint
 from tenfold.api.linalg.matrices import norm as norm
 from tenfold.api.linalg.products import einsum as einsum
 from tenfold.api.linalg.products import matmul as matmul
@@ -105,6 +107,7 @@ from tenfold.api.linalg.products import tensordot as tensordot
 from tenfold.api.linalg.solvers import eig as eig
 from tenfold.api.linalg.solvers import eigvals as eigvals
 from tenfold.api.linalg.solvers import matrix_square_root as matrix_square_root
+from tenfold.api.logger import get_logger as get_logger
 from tenfold.api.math.elements import abs as abs
 from tenfold.api.math.elements import acos as acos
 from tenfold.api.math.elements import acosh as acosh
@@ -163,6 +166,9 @@ from tenfold.api.math.reductions import reduce_sum as reduce_sum
 from tenfold.api.math.segments import histogram_fixed_width as histogram_fixed_width
 from tenfold.api.math.segments import histogram_fixed_width_bins as histogram_fixed_width_bins
 from tenfold.api.module import Module as Module
+from tenfold.api.nn._ctc import edit_distance as edit_distance
+from tenfold.api.ordering import timestamp as timestamp
+from tenfold.api.ordering import tuple as tuple
 from tenfold.api.printing import print as print
 from tenfold.api.scopes import control_dependencies as control_dependencies
 from tenfold.api.scopes import executing_eagerly as executing_eagerly
@@ -209,14 +215,8 @@ from tenfold.api.sorting import unique as unique
 from tenfold.api.sorting import unique_with_counts as unique_with_counts
 from tenfold.api.static_values import get_static_value as get_static_value
 from tenfold.api.strings import as_string as as_string
-from tenfold.api.utilities import edit_distance as edit_distance
-from tenfold.api.utilities import extract_volume_patches as extract_volume_patches
-from tenfold.api.utilities import fingerprint as fingerprint
-from tenfold.api.utilities import get_logger as get_logger
-from tenfold.api.utilities import make_ndarray as make_ndarray
-from tenfold.api.utilities import make_tensor_proto as make_tensor_proto
-from tenfold.api.utilities import timestamp as timestamp
-from tenfold.api.utilities import tuple as tuple
+from tenfold.api.tensor_protos import make_ndarray as make_ndarray
+from tenfold.api.tensor_protos import make_tensor_proto as make_tensor_proto
 from tenfold.base import errors as errors
 from tenfold.base.device_names import DeviceSpec as DeviceSpec
 from tenfold.base.dtypes import DType as DType

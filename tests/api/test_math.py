@@ -176,7 +176,7 @@ def _parameters(function):
 
 MODULES = """
     bitwise clipping creation debugging dtypes indexing linalg math nest random shaping sorting
-    utilities
+    image._boxes io._decoding logger nn._ctc ordering tensor_protos
 """
 
 

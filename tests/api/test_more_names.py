@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold
-from tenfold.api.freezing import convert_variables_to_constants_v2
+from tenfold.alias.freezing import convert_variables_to_constants_v2
 from tests.api.rows import Row, assert_same, complexes, floats, ints, rows_test
 
 BANDS = floats(2, 3, 5) + np.float32([4, 0, 4])[:, None]

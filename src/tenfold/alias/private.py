@@ -10,7 +10,7 @@ from typing import Any
 from tenfold.api.namespace import DTYPES, lazy
 
 _ROOTS = ("compiler", "core", "python")
-_NAMES = "api.internal"
+_NAMES = "alias.private_names"
 _FAMILIES = "array check clip control_flow math random state"
 _PROTOS = """
     example.example example.feature framework.attr_value framework.function framework.graph
@@ -28,7 +28,10 @@ _MODULES: dict[str, Any] = {
         _NAMES: "disable_op_determinism is_op_determinism_enabled",
         "api.config": "enable_op_determinism",
     },
-    "python.framework.tensor_util": {_NAMES: "is_tf_type", "api.utilities": "make_tensor_proto"},
+    "python.framework.tensor_util": {
+        _NAMES: "is_tf_type",
+        "api.tensor_protos": "make_tensor_proto",
+    },
     "python.ops.linalg.sparse.sparse_csr_matrix_ops": {
         _NAMES: """
             csr_sparse_matrix_to_sparse_tensor sparse_matrix_sparse_mat_mul
@@ -40,13 +43,15 @@ _MODULES: dict[str, Any] = {
     "python.ops.nn": "api.compat.v1.nn",
     "python.ops.nn_ops": "api.compat.v1.nn",
     "python.framework.constant_op": {"api.constants": "constant"},
-    "python.client.device_lib": {"api.device_lib": "list_local_devices"},
+    "python.client.device_lib": {_NAMES: "list_local_devices"},
     "python.client.session": {"runtime.session": "InteractiveSession Session"},
     "python.eager.def_function": {"frontend.function": "Function function"},
-    "python.framework.convert_to_constants": {"api.freezing": "convert_variables_to_constants_v2"},
+    "python.framework.convert_to_constants": {
+        "alias.freezing": "convert_variables_to_constants_v2"
+    },
     "python.framework.dtypes": {"base.dtypes": DTYPES},
     "python.framework.graph_util": {
-        "saving.graph_files": "convert_variables_to_constants extract_sub_graph"
+        "saving.freezing": "convert_variables_to_constants extract_sub_graph"
     },
     "python.framework.ops": {
         "api.constants": "convert_to_tensor",

@@ -75,10 +75,7 @@ def set_visible_devices(
     """Hides the GPU, or shows it again. The CPU is always visible."""
     listed = [devices] if isinstance(devices, PhysicalDevice) else list(devices)
     for each in listed:
-        if not isinstance(each, PhysicalDevice) or each not in list_physical_devices(
-            each.device_type
-        ):
-            raise ValueError(f"Unrecognized device: {each!r}")
+        _physical(each)
     if device_type in (None, "GPU"):
         PLACEMENT.change(gpu_visible=any(each.device_type == "GPU" for each in listed))
 
@@ -193,6 +190,7 @@ def get_device_details(device: PhysicalDevice) -> dict[str, Any]:
 
 
 def _physical(device: PhysicalDevice) -> str:
+    """The device's type, if there is such a device."""
     if device not in list_physical_devices(getattr(device, "device_type", "CPU")):
         raise ValueError(f"Unrecognized device: {device!r}")
     return device.device_type

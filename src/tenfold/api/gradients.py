@@ -9,12 +9,11 @@ from tenfold.core.backprop import differentiate, graph_history
 from tenfold.core.calling import ops
 from tenfold.core.defaults import defaults
 from tenfold.core.dispatch import in_graph
-from tenfold.core.tensor import EagerTensor, Tensor, to_tensor
+from tenfold.core.tensor import EagerTensor, to_tensor
 from tenfold.frontend.autodiff import jacobians
 from tenfold.frontend.autodiff.tape import (
     UnconnectedGradients,
     differentiable_part,
-    is_variable,
     seeds_for,
     source_tensor,
     wants_zeros,
@@ -85,15 +84,6 @@ def hessians(
         return jacobians.jacobian(pullback, slope, [slope])[0]
 
     return list(map(hessian, gradients(ys, xs, name=name), _listed(xs)))
-
-
-def stop_gradient(input: Any, name: str | None = None) -> Any:
-    """The same value, through which no gradient passes."""
-    values = differentiable_part(input)
-    if values is input or isinstance(input, Tensor) or is_variable(input):
-        return ops.StopGradient(input, name=name)
-    rebuild = getattr(input, "with_flat_values", None) or input.with_values
-    return rebuild(ops.StopGradient(values, name=name))
 
 
 class RegisterGradient:

@@ -38,13 +38,16 @@ def _in_order(keys: Iterable[Any]) -> list[Any]:
         return list(keys)
 
 
+def snake_case(name: str) -> str:
+    return re.sub(r"((?<=[a-z0-9])[A-Z]|(?!^)[A-Z](?=[a-z]))", r"_\1", name).lower()
+
+
 class Module(AutoTrackable):
     """A named holder of variables, functions and other modules, which are its attributes."""
 
     def __init__(self, name: str | None = None) -> None:
         if name is None:
-            words = r"((?<=[a-z0-9])[A-Z]|(?!^)[A-Z](?=[a-z]))"
-            name = re.sub(words, r"_\1", type(self).__name__).lower()
+            name = snake_case(type(self).__name__)
         elif not re.fullmatch(r"[a-zA-Z_]\w*", name, re.ASCII):
             raise ValueError(f"{name!r} is not a valid module name: it must be a Python identifier")
         self._name = name

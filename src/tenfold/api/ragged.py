@@ -114,29 +114,6 @@ def boolean_mask(data: Any, mask: Any, name: str | None = None) -> Any:
     return RaggedTensor(values, splits)
 
 
-def _concat(values: list[Any], axis: int) -> Any:
-    if not any(isinstance(x, RaggedTensor) for x in values):
-        return tf.concat(values, axis)
-    dtype = ragged.splits_dtype(*values)
-    rows = [ragged.as_ragged(x, dtype) for x in values]
-    if axis > 1:
-        for other in rows[1:]:
-            require(
-                ops.Equal(rows[0].row_splits, other.row_splits),
-                "the tensors must have the same rows",
-            )
-        return rows[0].with_values(_concat([x.values for x in rows], axis - 1))
-    splits = partitions.splits_from_lengths(tf.concat([x.row_lengths() for x in rows], 0))
-    joined = RaggedTensor(_concat([x.values for x in rows], 0), splits)
-    if axis == 0:
-        return joined
-    count = rows[0].nrows()
-    require(tf.equal([x.nrows() for x in rows], count), "the tensors must have as many rows")
-    order = tf.reshape(tf.transpose(tf.reshape(tf.range(count * len(rows)), [len(rows), -1])), [-1])
-    mixed = ragged.take(joined, order)
-    return RaggedTensor(mixed.values, mixed.row_splits[:: len(rows)])
-
-
 def stack(values: Any, axis: Any = 0, name: str | None = None) -> Any:
     """Stacks tensors whose sizes may differ."""
     parts = [as_rows(x) for x in (values if isinstance(values, list | tuple) else [values])]
@@ -148,13 +125,11 @@ def stack(values: Any, axis: Any = 0, name: str | None = None) -> Any:
         return tf.stack(parts, axis)
     dtype = ragged.splits_dtype(*parts)
     widened = [x[(slice(None),) * axis + (None,)] for x in parts]
-    return _concat(
-        [
-            x if isinstance(x, RaggedTensor) else ragged.from_dense(x, None, None, rank, dtype)
-            for x in widened
-        ],
-        axis,
-    )
+    rows = [
+        x if isinstance(x, RaggedTensor) else ragged.from_dense(x, None, None, rank, dtype)
+        for x in widened
+    ]
+    return tf.concat(rows, axis)
 
 
 def stack_dynamic_partitions(

@@ -35,7 +35,7 @@ REGRESS_METHOD_NAME = "tensorflow/serving/regress"
 
 experimental = SimpleNamespace(TrackableResource=TrackableResource)
 
-__getattr__, _later = lazy(globals(), {"saving.exporting": "SaveOptions save"})
+__getattr__, _later = lazy(globals(), {"saving.export.model": "SaveOptions save"})
 
 
 def __dir__() -> list[str]:

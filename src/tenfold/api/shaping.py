@@ -29,6 +29,7 @@ space_to_batch_nd = plain(
     "space_to_batch_nd(input, block_shape, paddings)",
     "Pads the spatial axes, and moves each position within a block to the batch.",
 )
+space_to_batch = space_to_batch_nd
 batch_to_space = plain(
     "BatchToSpaceND",
     "batch_to_space(input, block_shape, crops)",
@@ -243,11 +244,6 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
     positions = ops.Range(0, ops.Sum(counts, 0), 1)
     sources = ops.UpperBound(ops.Cumsum(counts, 0)[None], positions[None])[0]
     return ops.GatherV2(input, sources, axis, name=name)
-
-
-def space_to_batch(input: Any, block_shape: Any, paddings: Any, name: str | None = None) -> Any:
-    """Pads the spatial axes, and moves each position within a block to the batch."""
-    return space_to_batch_nd(input, block_shape, paddings, name)
 
 
 def required_space_to_batch_paddings(

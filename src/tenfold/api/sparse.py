@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
+from tenfold.api._wrappers import named
 from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
 from tenfold.core.calling import ops
@@ -230,7 +231,7 @@ def sparse_dense_matmul(
     )
 
 
-def _segments(function: str, op: str, doc: str) -> Any:
+def _segments(function: str, op: str, result: str) -> Any:
     def call(
         data: Any,
         indices: Any,
@@ -245,9 +246,8 @@ def _segments(function: str, op: str, doc: str) -> Any:
             data, indices, segment_ids, num_segments, name=name
         )
 
-    call.__name__ = call.__qualname__ = function
-    call.__doc__ = f"For each segment, {doc} of the rows of `data` that `indices` names."
-    return call
+    doc = f"For each segment, {result} of the rows of `data` that `indices` names."
+    return named(call, function, doc)
 
 
 segment_sum = _segments("segment_sum", "SparseSegmentSum", "the sum")

@@ -11,8 +11,8 @@ NAMES = {
     "saving.checkpoint_view": "CheckpointView",
     "frontend.tracking": "TrackableView",
     "saving.checkpoint": "Checkpoint CheckpointManager CheckpointOptions checkpoints_iterator",
-    "saving.checkpoints": "get_checkpoint_state latest_checkpoint list_variables load_checkpoint "
-    "load_variable",
+    "saving.checkpoint_files": "get_checkpoint_state latest_checkpoint list_variables "
+    "load_checkpoint load_variable",
 }
 
 __getattr__, __dir__ = lazy(globals(), NAMES)

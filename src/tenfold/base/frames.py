@@ -19,3 +19,8 @@ def users_line() -> tuple[str, int] | None:
             library = library or (path, frame.f_lineno)
         frame = frame.f_back
     return library
+
+
+def asked_by_program() -> bool:
+    """Whether the caller was called from outside Tenfold."""
+    return not sys._getframe(2).f_globals.get("__name__", "").startswith("tenfold.")

@@ -14,7 +14,7 @@ from tenfold.cli import endpoints, keras_files
 from tenfold.core.file_policy import Confinement
 from tenfold.frontend.concrete import ConcreteFunction
 from tenfold.saving import formats
-from tenfold.saving.checkpoints import get_checkpoint_state
+from tenfold.saving.checkpoint_files import get_checkpoint_state
 from tenfold.saving.graph_model import GraphModel
 from tenfold.saving.loading import load_meta_graph
 from tenfold.saving.meta_graph import MetaGraph, choose_meta_graph, read_meta_graphs

@@ -15,6 +15,17 @@ from tenfold.core.graph import Graph, Operation, SymbolicTensor
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend.variable import Variable, VariableAggregation, VariableSynchronization
 
+# The collections that hold variables, which files keep as `VariableDef`s.
+VARIABLE_COLLECTIONS = {
+    "global_step",
+    "local_variables",
+    "metric_variables",
+    "model_variables",
+    "moving_average_variables",
+    "trainable_variables",
+    "variables",
+}
+
 
 class GraphVariable(Variable):
     """The variable that a `VariableDef` describes: a resource or, if imported, a reference."""

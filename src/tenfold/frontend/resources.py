@@ -16,11 +16,16 @@ from tenfold.frontend.tracking import CHECKPOINT, SAVED_MODEL, AutoTrackable, Tr
 ROLES = ("_create_resource", "_initialize", "_destroy_resource")
 
 
+def path_of(value: Any) -> str:
+    """A path that is given as text, bytes, a path object or an eager tensor."""
+    return os.fsdecode(value.numpy() if hasattr(value, "numpy") else value)
+
+
 class Asset(Trackable):
     """A file that a SavedModel carries."""
 
     def __init__(self, path: Any) -> None:
-        name = os.fsencode(path.numpy() if hasattr(path, "numpy") else path)
+        name = os.fsencode(path_of(path))
         self.asset_path = EagerTensor(np.array(name, object), dtypes.string)
 
     def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> EagerTensor:

@@ -7,16 +7,19 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from inspect import signature
 from typing import Any
 
 from tenfold.base import dtypes
 from tenfold.core.defaults import eagerly
 from tenfold.core.graph import graph_being_built
 from tenfold.frontend import tracking
+from tenfold.frontend.resources import path_of
 from tenfold.frontend.variable import Variable
 from tenfold.runtime.collectives.workers import joined
 from tenfold.saving import formats
-from tenfold.saving.checkpoints import (
+from tenfold.saving.checkpoint_files import (
+    Retention,
     get_checkpoint_state,
     latest_checkpoint,
     write_checkpoint_state,
@@ -85,12 +88,10 @@ class Checkpoint(tracking.AutoTrackable):
     def write(self, file_prefix: Any, options: CheckpointOptions | None = None) -> str:
         """Writes a checkpoint at exactly this prefix, and records it nowhere."""
         _require_eager("write")
-        prefix = _path(file_prefix)
+        prefix = path_of(file_prefix)
         graph = ObjectGraph(self._root(), self._trackable_children())
         joined().write_once(partial(write_bundle, prefix, graph.tensors()), f"{prefix}.index")
         for callback in (options and options.experimental_write_callbacks) or ():
-            from inspect import signature
-
             callback(*[prefix][: len(signature(callback).parameters)])
         return prefix
 
@@ -105,7 +106,7 @@ class Checkpoint(tracking.AutoTrackable):
 
     def save(self, file_prefix: Any, options: CheckpointOptions | None = None) -> str:
         """Writes the next numbered checkpoint, and records it as its folder's latest."""
-        prefix = self._write_counted(_path(file_prefix), None, options)
+        prefix = self._write_counted(path_of(file_prefix), None, options)
         write_checkpoint_state(uris.parent(prefix), [prefix])
         return prefix
 
@@ -114,11 +115,11 @@ class Checkpoint(tracking.AutoTrackable):
         if save_path is None:
             return Status(self._root(), self._trackable_children)
         _require_eager("restore")
-        return Restoration(_path(save_path), self._root(), self._trackable_children)
+        return Restoration(path_of(save_path), self._root(), self._trackable_children)
 
     def restore(self, save_path: Any, options: CheckpointOptions | None = None) -> Status:
         """Restores what `save` wrote, or the variables of a SavedModel. None restores nothing."""
-        if save_path is not None and formats.graph_file(folder := _path(save_path)):
+        if save_path is not None and formats.graph_file(folder := path_of(save_path)):
             return self.read(uris.join(folder, "variables", "variables")).expect_partial()
         status = self.read(save_path, options)
         self.save_counter  # noqa: B018  (it is restored as it is made)
@@ -126,10 +127,6 @@ class Checkpoint(tracking.AutoTrackable):
 
     def sync(self) -> None:
         """Does nothing, since a checkpoint is on the disk when `write` returns."""
-
-
-def _path(value: Any) -> str:
-    return os.fsdecode(value.numpy() if hasattr(value, "numpy") else value)
 
 
 class CheckpointManager:
@@ -155,28 +152,25 @@ class CheckpointManager:
         self.directory = os.fsdecode(directory)
         self.checkpoint_interval = checkpoint_interval
         self.latest_checkpoint: str | None = None
-        self._max_to_keep = max_to_keep
-        self._hours = keep_checkpoint_every_n_hours
         self._stem = uris.join(self.directory, checkpoint_name)
         self._step_counter = step_counter
         self._last_step = last_checkpoint_step
         self._init_fn = init_fn
-        self._times: dict[str, float] = {}  # of those that may be deleted, the oldest first
         now = time.time()
-        self._preserved = now - 1
+        self._kept = Retention(max_to_keep, keep_checkpoint_every_n_hours or None, now - 1)
         if (state := get_checkpoint_state(self.directory)) is not None:
             self.latest_checkpoint = state.model_checkpoint_path
-            self._preserved = min(state.last_preserved_timestamp, now)
+            self._kept.preserved = min(state.last_preserved_timestamp, now)
             paths, times = state.all_model_checkpoint_paths, state.all_model_checkpoint_timestamps
             # One with no time was not written by a manager, and so is not ours to delete.
             for path, written in zip(paths, times, strict=False):
-                if written > self._preserved:
-                    self._times[path] = min(written, now)
+                if written > self._kept.preserved:
+                    self._kept.times[path] = min(written, now)
 
     @property
     def checkpoints(self) -> list[str]:
         """The checkpoints that may yet be deleted, the oldest first."""
-        return list(self._times)
+        return list(self._kept.times)
 
     def save(
         self,
@@ -192,26 +186,16 @@ class CheckpointManager:
                 return None
         prefix = self.checkpoint._write_counted(self._stem, checkpoint_number, options)
         self._last_step, self.latest_checkpoint = step, prefix
-        self._times.pop(prefix, None)
-        self._times[prefix] = time.time()
-        expired = list(self._expire())
+        expired = self._kept.add(prefix)
         write_checkpoint_state(
             self.directory,
             self.checkpoints,
-            all_model_checkpoint_timestamps=self._times.values(),
-            last_preserved_timestamp=self._preserved,
+            all_model_checkpoint_timestamps=self._kept.times.values(),
+            last_preserved_timestamp=self._kept.preserved,
         )
         for path in expired:
             delete_bundle(path)
         return prefix
-
-    def _expire(self) -> Iterator[str]:
-        while self._max_to_keep is not None and len(self._times) > self._max_to_keep:
-            written = self._times.pop(path := next(iter(self._times)))
-            if self._hours and written - self._preserved >= self._hours * 3600:
-                self._preserved = written
-            else:
-                yield path
 
     def restore_or_initialize(self) -> str | None:
         """Restores the latest checkpoint and returns its prefix, or else calls `init_fn`."""

@@ -1,8 +1,11 @@
 """Recognizes what people mistake for a model that we can load, and says what to do with it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tenfold.base import errors
+from tenfold.storage.bundle import files_beside
 from tenfold.storage.filesystems import file_system, uris
 
 _HEAD_SIZE = 512
@@ -98,3 +101,15 @@ def diagnose_folder(directory: str) -> str:
         return f"{lacks}. If {graphs[-1]} is the model, pass that file to `tenfold run`."
     named = [path for path in paths if path.lower().endswith(tuple(_SUFFIXES))]
     return " ".join([f"{lacks}.", *filter(None, map(diagnose_file, named[:1]))])
+
+
+@contextmanager
+def explaining_pointers(prefix: str) -> Iterator[None]:
+    """Where a checkpoint seems damaged because Git LFS never fetched it, says that instead."""
+    try:
+        yield
+    except errors.DataLossError:
+        for path in files_beside(prefix):
+            if _by_content(path) == _LFS:
+                raise errors.DataLossError.of(str(diagnose_file(path))) from None
+        raise

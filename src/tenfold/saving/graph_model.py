@@ -45,7 +45,8 @@ class GraphModel(AutoTrackable):
         """Restores the variables, and runs the init op or else what one would usually hold."""
         proto = self._meta_graph.proto
         if not proto.HasField("saver_def") and (saved := self._variable_defs("variables")):
-            from tenfold.saving.saver import GraphVariable, Saver
+            from tenfold.frontend.graph_variable import GraphVariable
+            from tenfold.saving.saver import Saver
 
             with self.graph.as_default():
                 saver = Saver([GraphVariable(self.graph, each, "") for each in saved])

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from tenfold.base import errors, protos, tensor_protos
 from tenfold.core.file_policy import Confinement, passing_nothing
 from tenfold.saving import formats
-from tenfold.storage.bundle import files_beside
+from tenfold.saving.formats import explaining_pointers
 from tenfold.storage.filesystems import file_system, uris
 
 INIT_SIGNATURE = "__saved_model_init_op"
@@ -131,15 +130,3 @@ class MetaGraph:
                 run(saver.restore_op_name, prefix)
         if (name := self.init_op) is not None:
             run(name, assets)
-
-
-@contextmanager
-def explaining_pointers(prefix: str) -> Iterator[None]:
-    """Where a checkpoint seems damaged because Git LFS never fetched it, says that instead."""
-    try:
-        yield
-    except errors.DataLossError:
-        for path in files_beside(prefix):
-            if formats.is_pointer(path):
-                raise errors.DataLossError.of(str(formats.diagnose_file(path))) from None
-        raise

@@ -26,7 +26,8 @@ from tenfold.runtime.driver import Runner
 from tenfold.runtime.inlining import operations_of
 from tenfold.runtime.plan import unsupported
 from tenfold.saving import loaded
-from tenfold.saving.meta_graph import MetaGraph, explaining_pointers
+from tenfold.saving.formats import explaining_pointers
+from tenfold.saving.meta_graph import MetaGraph
 from tenfold.saving.signatures import Signatures
 from tenfold.storage.bundle import open_checkpoint, reading_many, stored_objects
 from tenfold.storage.reader import CheckpointReader

@@ -11,7 +11,7 @@ from tenfold.core.defaults import eagerly
 from tenfold.core.tensor import EagerTensor
 from tenfold.frontend import tracking
 from tenfold.frontend.tracking import VARIABLE_VALUE, Trackable
-from tenfold.saving.meta_graph import explaining_pointers
+from tenfold.saving.formats import explaining_pointers
 from tenfold.saving.object_graph import ObjectGraph, slot_of, state_of
 from tenfold.storage.bundle import OBJECT_GRAPH_KEY, open_checkpoint, reading_many, stored_objects
 

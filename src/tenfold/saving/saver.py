@@ -1,39 +1,30 @@
-"""TensorFlow 1's checkpoints: savers, and importing a meta graph to restore it in a session."""
+"""`tf.compat.v1.train.Saver`: checkpoints of a session's variables."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from tenfold.base import errors, protos
+from tenfold.base import protos
 from tenfold.base.dtypes import DType
 from tenfold.core.calling import ops
 from tenfold.core.dispatch import in_graph
-from tenfold.core.file_policy import Confinement
 from tenfold.core.functions import Function
-from tenfold.core.graph import Graph, get_default_graph, graph_being_built
-from tenfold.core.importing import add_graph_def, own_message
+from tenfold.core.graph import Graph, get_default_graph
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend.graph_variable import GraphVariable
 from tenfold.runtime.session import Session
-from tenfold.saving import formats
-from tenfold.saving.meta_graph import explaining_pointers, path_tensor, read_meta_graph
+from tenfold.saving.checkpoint_files import Retention, write_checkpoint_state
+from tenfold.saving.formats import explaining_pointers
+from tenfold.saving.graph_files import export_meta_graph
+from tenfold.saving.meta_graph import path_tensor
 from tenfold.storage.bundle import checkpoint_exists
 from tenfold.storage.filesystems import file_system, uris
-
-VARIABLE_COLLECTIONS = {
-    "global_step",
-    "local_variables",
-    "metric_variables",
-    "model_variables",
-    "moving_average_variables",
-    "trainable_variables",
-    "variables",
-}
+from tenfold.storage.writer import delete_bundle, write_bundle
 
 
 def _add_saver(graph: Graph, pairs: list[tuple[str, GraphVariable]], name: str) -> Any:
@@ -103,8 +94,8 @@ class Saver:
         self.saver_def = saver_def
         self.last_checkpoints: list[str] = []
         self._step_format = "{}-{:08d}" if pad_step_number else "{}-{:d}"
-        self._times: dict[str, float] = {}
-        self._preserved = time.time()
+        limits = max(saver_def.max_to_keep, 0), saver_def.keep_checkpoint_every_n_hours
+        self._retention = Retention(*limits, time.time())
 
     def as_saver_def(self) -> Any:
         return self.saver_def
@@ -136,9 +127,6 @@ class Saver:
         write_state: bool = True,
     ) -> str:
         """Writes the session's variables and its meta graph. Returns the checkpoint's prefix."""
-        from tenfold.saving.checkpoints import write_checkpoint_state
-        from tenfold.storage.writer import delete_bundle, write_bundle
-
         if not isinstance(sess, Session):
             raise TypeError(f"sess must be a Session, not {sess!r:.80}")
         prefix = os.fsdecode(save_path)
@@ -150,31 +138,16 @@ class Saver:
         if write_meta_graph:
             self.export_meta_graph(f"{prefix}.{meta_graph_suffix}", graph=sess.graph)
         if write_state:
-            expired = self._record(prefix)
+            expired = self._retention.add(prefix)
+            self.last_checkpoints = list(self._retention.times)
             write_checkpoint_state(uris.parent(prefix), self.last_checkpoints, latest_filename)
-            if expired is not None:  # Only now does the state lead elsewhere.
-                delete_bundle(expired)
-                file_system(expired).discard(f"{expired}.{meta_graph_suffix}")
+            for path in expired:  # Only now does the state lead elsewhere.
+                delete_bundle(path)
+                file_system(path).discard(f"{path}.{meta_graph_suffix}")
         return prefix
-
-    def _record(self, prefix: str) -> str | None:
-        """Notes a new checkpoint, and returns the oldest if it is one too many."""
-        self._times.pop(prefix, None)
-        self._times[prefix] = time.time()
-        expired = None
-        if 0 < self.saver_def.max_to_keep < len(self._times):
-            written = self._times.pop(oldest := next(iter(self._times)))
-            if written - self._preserved > self.saver_def.keep_checkpoint_every_n_hours * 3600:
-                self._preserved = written
-            else:
-                expired = oldest
-        self.last_checkpoints = list(self._times)
-        return expired
 
     def export_meta_graph(self, filename: Any = None, **options: Any) -> Any:
         """The graph's `MetaGraphDef`, with this saver in it."""
-        from tenfold.saving.graph_files import export_meta_graph
-
         return export_meta_graph(filename, saver_def=self.saver_def, **options)
 
     def restore(self, sess: Session, save_path: Any) -> None:
@@ -186,86 +159,9 @@ class Saver:
             raise ValueError(f"The passed save_path is not a valid checkpoint: {prefix}")
         feeds = {self.saver_def.filename_tensor_name: path_tensor(prefix)}
         with explaining_pointers(prefix):
-            _run_target(sess, self.saver_def.restore_op_name, feeds)
+            run_target(sess, self.saver_def.restore_op_name, feeds)
 
 
-def _run_target(
-    session: Session, name: str, feeds: dict[str, np.ndarray], prefix: str = ""
-) -> None:
+def run_target(session: Session, name: str, feeds: dict[str, np.ndarray], prefix: str = "") -> None:
     resolve = session.graph.resolve
     session.run(resolve(prefix + name).op, {resolve(prefix + k): v for k, v in feeds.items()})
-
-
-def _read(path: str) -> Any:
-    if not file_system(path).is_file(path):
-        raise OSError(f"File does not exist. Received: {path}.")
-    data = file_system(path).read(path)
-    problems = []
-    for text in (False, True):  # the name does not say which it is
-        try:
-            return protos.parse(data, protos.MetaGraphDef, source=path, text=text)
-        except errors.DataLossError as problem:
-            problems.append(problem.message)
-    raise OSError(formats.diagnose_file(path) or problems[0])
-
-
-def _import(
-    graph: Graph, meta_graph: Any, scope: str | None, input_map: Any, confinement: Confinement
-) -> str:
-    """Adds the nodes and the collections, and returns the prefix of their names."""
-    prefix, _ = add_graph_def(graph, meta_graph.graph_def, scope or "", input_map, (), confinement)
-    variables: dict[bytes, GraphVariable] = {}
-    for key, collection in sorted(meta_graph.collection_def.items()):
-        kind = collection.WhichOneof("kind")
-        for item in getattr(collection, kind).value if kind else ():
-            if kind == "node_list":
-                tensor = graph.resolve(prefix + item)
-                item = tensor if ":" in item else tensor.op
-            elif kind == "bytes_list" and key in VARIABLE_COLLECTIONS:
-                if item not in variables:
-                    definition = protos.parse(
-                        item, protos.VariableDef, source=f"the collection {key}"
-                    )
-                    variables[item] = GraphVariable(graph, definition, prefix)
-                item = variables[item]
-            graph.add_to_collection(key, item)
-    return prefix
-
-
-def import_meta_graph(
-    meta_graph_or_file: Any,
-    clear_devices: bool = False,
-    import_scope: str | None = None,
-    input_map: Mapping[str, Any] | None = None,
-) -> Saver | None:
-    """Adds a `MetaGraphDef` to the default graph. Returns its saver, or None if it needs none."""
-    if (graph := graph_being_built()) is None:
-        raise RuntimeError(
-            "A meta graph is imported into a graph: use `with tf.Graph().as_default()`"
-        )
-    if isinstance(meta_graph_or_file, str | bytes | os.PathLike):
-        meta_graph = _read(path := os.fsdecode(meta_graph_or_file))
-        confinement = Confinement(uris.parent(path))
-    else:
-        meta_graph = own_message(meta_graph_or_file, protos.MetaGraphDef)
-        confinement = Confinement()
-    for node in meta_graph.graph_def.node if clear_devices else ():
-        node.device = ""
-    prefix = _import(graph, meta_graph, import_scope, input_map, confinement)
-    if not meta_graph.HasField("saver_def"):
-        variables = [v for v in graph.get_collection("variables") if v.name.startswith(prefix)]
-        return Saver(variables) if variables else None
-    saver_def = meta_graph.saver_def
-    for field in ("filename_tensor_name", "save_tensor_name", "restore_op_name"):
-        setattr(saver_def, field, prefix + getattr(saver_def, field))
-    return Saver(saver_def=saver_def)
-
-
-def load(
-    sess: Session, tags: Iterable[str], export_dir: Any, import_scope: str | None = None
-) -> Any:
-    """Adds a SavedModel to the session's graph and restores it. Returns its `MetaGraphDef`."""
-    meta_graph = read_meta_graph(export_dir, tags)
-    prefix = _import(sess.graph, meta_graph.proto, import_scope, None, meta_graph.confinement)
-    meta_graph.initialize(lambda name, feeds: _run_target(sess, name, feeds, prefix))
-    return meta_graph.proto

@@ -24,6 +24,14 @@ extract_glimpse = plain(
 )
 
 
+extract_volume_patches = plain(
+    "ExtractVolumePatches",
+    "extract_volume_patches(input, ksizes, strides, padding)",
+    "Each window of a batch of volumes, flattened into the last axis.",
+    attrs="ksizes strides padding",
+)
+
+
 def extract_patches(
     images: Any, sizes: Any, strides: Any, rates: Any, padding: Any, name: str | None = None
 ) -> Any:

@@ -10,7 +10,6 @@ from tenfold.api._wrappers import overloadable
 from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.tensor import EagerTensor, to_tensor
-from tenfold.frontend.composite import RaggedTensor
 from tenfold.frontend.dimensions import known_value, require, size_of
 
 
@@ -166,6 +165,12 @@ def _floats(sizes: Any) -> Any:
     return tf.cast(tf.stack(list(sizes)), dtypes.float32)
 
 
+def fitted_size(x: Any, size: Any) -> Any:
+    """The largest height and width within `size` that have the images' proportions."""
+    old = _floats(_extent(x))
+    return tf.cast(tf.round(old * tf.reduce_min(tf.cast(size, dtypes.float32) / old)), dtypes.int32)
+
+
 _HALF_PIXEL_OPS = {
     "bilinear": "ResizeBilinear",
     "bicubic": "ResizeBicubic",
@@ -199,15 +204,6 @@ def resize(
     name: str | None = None,
 ) -> Any:
     """Resamples to `size`. The result is float32, except by the method "nearest"."""
-    if isinstance(images, RaggedTensor):
-
-        def resized(row: Any) -> Any:
-            image = images[row]
-            dense = image.to_tensor() if isinstance(image, RaggedTensor) else image
-            return resize(dense, size, method, preserve_aspect_ratio, antialias)
-
-        dtype = images.dtype if method == "nearest" else dtypes.float32
-        return tf.map_fn(resized, tf.range(images.nrows()), fn_output_signature=dtype)
     x = as_images(images)
     try:
         size = to_tensor(size, dtypes.int32)
@@ -215,10 +211,7 @@ def resize(
     except (TypeError, ValueError):
         raise ValueError(f"size must be two int32 numbers, a height and a width: {size}") from None
     if preserve_aspect_ratio:
-        old = _floats(_extent(x))
-        size = tf.cast(
-            tf.round(old * tf.reduce_min(tf.cast(size, dtypes.float32) / old)), dtypes.int32
-        )
+        size = fitted_size(x, size)
     if x.shape.rank == 4:
         return _resize_batch(x, size, method, antialias, name)
     return ops.Squeeze(

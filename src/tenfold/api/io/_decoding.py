@@ -103,3 +103,8 @@ def decode_proto(
     }
     form = {"descriptor_source": descriptor_source, "message_format": message_format}
     return ops.DecodeProtoV2(bytes, **fields, **form, sanitize=sanitize, name=name)
+
+
+def fingerprint(data: Any, method: Any = "farmhash64", name: str | None = None) -> Any:
+    """Eight bytes that identify each row, the same on every machine."""
+    return ops.Fingerprint(data, method, name=name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from tenfold.api._wrappers import plain
+from tenfold.frontend.resources import path_of
 from tenfold.storage.records import WINDOW_BITS, RecordWriter, check_compression, read_records
 
 read_file = plain("ReadFile", "read_file(filename)", "The bytes of a file.")
@@ -51,17 +51,13 @@ class TFRecordWriter(RecordWriter):
 
     def __init__(self, path: Any, options: Any = None) -> None:
         options = options if isinstance(options, TFRecordOptions) else TFRecordOptions(options)
-        super().__init__(_name(path), options._compressor())
-
-
-def _name(path: Any) -> str:
-    return os.fsdecode(path.numpy() if hasattr(path, "numpy") else path)
+        super().__init__(path_of(path), options._compressor())
 
 
 def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
     """The records of a file."""
     options = options if isinstance(options, TFRecordOptions) else TFRecordOptions(options)
-    return chain.from_iterable(read_records(_name(path), options.compression_type or ""))
+    return chain.from_iterable(read_records(path_of(path), options.compression_type or ""))
 
 
 class TFRecordCompressionType:

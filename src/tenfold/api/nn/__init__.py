@@ -22,7 +22,8 @@ _NAMES = {
     "fractional_avg_pool fractional_max_pool "
     "max_pool1d max_pool2d max_pool3d max_pool_with_argmax pool",
     "api.nn._sampled": "nce_loss sampled_softmax_loss",
-    "api.nn._windows": "depth_to_space space_to_batch space_to_depth with_space_to_batch",
+    "api.nn._windows": "depth_to_space space_to_depth with_space_to_batch",
+    "api.shaping": "space_to_batch",
     "api.sorting": "isotonic_regression",
     "api.nn.experimental": "experimental:",
 }

@@ -94,7 +94,7 @@ from tenfold.api.nn._pooling import pool as pool
 from tenfold.api.nn._sampled import nce_loss as nce_loss
 from tenfold.api.nn._sampled import sampled_softmax_loss as sampled_softmax_loss
 from tenfold.api.nn._windows import depth_to_space as depth_to_space
-from tenfold.api.nn._windows import space_to_batch as space_to_batch
 from tenfold.api.nn._windows import space_to_depth as space_to_depth
 from tenfold.api.nn._windows import with_space_to_batch as with_space_to_batch
+from tenfold.api.shaping import space_to_batch as space_to_batch
 from tenfold.api.sorting import isotonic_regression as isotonic_regression

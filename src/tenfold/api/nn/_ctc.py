@@ -1,4 +1,4 @@
-"""Connectionist temporal classification."""
+"""Connectionist temporal classification, and the distance by which it is judged."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import tenfold as tf
 from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
-from tenfold.frontend.composite import SparseTensor
+from tenfold.frontend.composite import SparseTensor, sparse_parts
 from tenfold.frontend.dimensions import size_of
 
 _UNLIKELY = math.log(1e-307)  # finite, so that labels which cannot be aligned have a finite loss
@@ -105,3 +105,11 @@ def collapse_repeated(labels: Any, seq_length: Any, name: str | None = None) -> 
     starts = tf.pad(changes, [[0, 0], [1, 0]], constant_values=True)
     rows = tf.ragged.boolean_mask(labels, starts & tf.sequence_mask(seq_length, size_of(labels, 1)))
     return rows.to_tensor(), tf.cast(rows.row_lengths(), seq_length.dtype)
+
+
+def edit_distance(
+    hypothesis: Any, truth: Any, normalize: bool = True, name: str | None = "edit_distance"
+) -> Any:
+    """The Levenshtein distances between the sequences along two sparse tensors' last axes."""
+    parts = *sparse_parts(hypothesis), *sparse_parts(truth)
+    return ops.EditDistance(*parts, normalize=normalize, name=name)

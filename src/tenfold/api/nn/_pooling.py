@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.api._wrappers import named
 from tenfold.api.nn._windows import (
     height_axis,
     layout,
@@ -61,9 +62,8 @@ def _pooling(function: str, op: str, count: int | None, default_format: str | No
     ) -> Any:
         return _pool(op, count, input, ksize, strides, padding, data_format, name)
 
-    call.__name__ = call.__qualname__ = function
-    call.__doc__ = f"The {'mean' if op == 'AvgPool' else 'maximum'} of each window of size `ksize`."
-    return call
+    doc = f"The {'mean' if op == 'AvgPool' else 'maximum'} of each window of size `ksize`."
+    return named(call, function, doc)
 
 
 avg_pool = _pooling("avg_pool", "AvgPool", None, None)
@@ -160,50 +160,24 @@ def erosion2d(
     )
 
 
-def _fractional(op: Any, value: Any, ratio: Any, seed: int, **attrs: Any) -> Any:
-    ratios = np.ravel(ratio).tolist()
-    if len(ratios) < 4:
-        ratios = [1, *ratios * (2 // len(ratios)), 1]
-    if not seed:
-        return op(value, pooling_ratio=ratios, **attrs)
-    return op(value, pooling_ratio=ratios, deterministic=True, **seed_attrs(seed), **attrs)
+def _fractional(kind: str, result: str) -> Any:
+    def call(
+        value: Any,
+        pooling_ratio: Any,
+        pseudo_random: bool = False,
+        overlapping: bool = False,
+        seed: int = 0,
+        name: str | None = None,
+    ) -> Any:
+        if len(ratios := np.ravel(pooling_ratio).tolist()) < 4:
+            ratios = [1, *ratios * (2 // len(ratios)), 1]
+        attrs = {"pseudo_random": pseudo_random, "overlapping": overlapping, "name": name}
+        seeds = {"deterministic": True, **seed_attrs(seed)} if seed else {}
+        return getattr(ops, f"Fractional{kind}Pool")(value, pooling_ratio=ratios, **attrs, **seeds)
+
+    doc = f"The {result} of each cell of a random grid, and the grid's lines."
+    return named(call, f"fractional_{kind.lower()}_pool", doc)
 
 
-def fractional_max_pool(
-    value: Any,
-    pooling_ratio: Any,
-    pseudo_random: bool = False,
-    overlapping: bool = False,
-    seed: int = 0,
-    name: str | None = None,
-) -> Any:
-    """The maximum of each cell of a random grid, and the grid's lines."""
-    return _fractional(
-        ops.FractionalMaxPool,
-        value,
-        pooling_ratio,
-        seed,
-        pseudo_random=pseudo_random,
-        overlapping=overlapping,
-        name=name,
-    )
-
-
-def fractional_avg_pool(
-    value: Any,
-    pooling_ratio: Any,
-    pseudo_random: bool = False,
-    overlapping: bool = False,
-    seed: int = 0,
-    name: str | None = None,
-) -> Any:
-    """The mean of each cell of a random grid, and the grid's lines."""
-    return _fractional(
-        ops.FractionalAvgPool,
-        value,
-        pooling_ratio,
-        seed,
-        pseudo_random=pseudo_random,
-        overlapping=overlapping,
-        name=name,
-    )
+fractional_avg_pool = _fractional("Avg", "mean")
+fractional_max_pool = _fractional("Max", "maximum")

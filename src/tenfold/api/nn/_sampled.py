@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
+from tenfold.api._wrappers import named
 from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend.seeds import seed_attrs
 
 
-def _sampler(function: str, op: str, doc: str) -> Any:
+def _sampler(function: str, op: str, odds: str) -> Any:
     def call(
         true_classes: Any,
         num_true: Any,
@@ -31,9 +32,8 @@ def _sampler(function: str, op: str, doc: str) -> Any:
             name=name,
         )
 
-    call.__name__ = call.__qualname__ = function
-    call.__doc__ = f"Classes that are {doc}, and the expected counts of true and sampled ones."
-    return call
+    doc = f"Classes that are {odds}, and the expected counts of true and sampled ones."
+    return named(call, function, doc)
 
 
 uniform_candidate_sampler = _sampler(

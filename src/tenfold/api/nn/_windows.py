@@ -106,8 +106,3 @@ space_to_depth = plain(
     "Gathers square blocks of pixels into channels.",
     attrs="block_size",
 )
-space_to_batch = plain(
-    "SpaceToBatchND",
-    "space_to_batch(input, block_shape, paddings)",
-    "Pads, then deals the pixels of each block out over the batch.",
-)

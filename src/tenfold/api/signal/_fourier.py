@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import tenfold as tf
-from tenfold.api._wrappers import plain
+from tenfold.api._wrappers import named, plain
 from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.tensor import to_tensor
@@ -62,9 +62,8 @@ def _real_transform(rank: int, inverse: bool) -> Any:
         result = {"Treal": x.dtype.real_dtype} if inverse else {"Tcomplex": _COMPLEX_OF[x.dtype]}
         return getattr(ops, op)(x, lengths, **result, name=name)
 
-    call.__name__ = call.__qualname__ = op.lower()
-    call.__doc__ = f"The {'inverse ' * inverse}Fourier transform of real signals of rank {rank}."
-    return call
+    doc = f"The {'inverse ' * inverse}Fourier transform of real signals of rank {rank}."
+    return named(call, op.lower(), doc)
 
 
 rfft, rfft2d, rfft3d = (_real_transform(rank, False) for rank in (1, 2, 3))

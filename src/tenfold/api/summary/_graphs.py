@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tenfold.api.logger import get_logger
 from tenfold.api.summary._kinds import metadata
 from tenfold.api.summary._writers import recorded, write
-from tenfold.api.utilities import get_logger
 from tenfold.base import protos
 from tenfold.core.calling import ops
 from tenfold.core.graph import Graph, graph_being_built

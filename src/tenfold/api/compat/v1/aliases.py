@@ -184,7 +184,8 @@ def adapted(name: str, entry: str) -> Any:
     function = attrgetter(path)(tenfold)
     if not parameters:
         return function
-    renamed, defaults = {}, {}
+    renamed: dict[str, str] = {}
+    defaults: dict[str, Any] = {}
     for names, _, default in (each.partition("=") for each in parameters):
         renamed[names.partition(">")[0]] = new = names.rpartition(">")[2]
         defaults |= {new: ast.literal_eval(default)} if default else {}

@@ -1,9 +1,9 @@
 """TensorFlow 1's shapes, whose items have a `value`."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
+from tenfold.base.frames import asked_by_program
 from tenfold.base.shapes import Dimension, TensorShape
 
 _plain_item, _plain_iter = TensorShape.__getitem__, TensorShape.__iter__
@@ -36,11 +36,7 @@ def _dimension(size: Any) -> Any:
     return Dimension(None) if size is None else _Size(size)
 
 
-def asked_by_program() -> bool:
-    """Tenfold's own code, which shares these shapes, goes on seeing integers and None."""
-    return not sys._getframe(2).f_globals.get("__name__", "").startswith("tenfold.")
-
-
+# Tenfold's own code, which shares these shapes, goes on seeing integers and None.
 def _item(self: TensorShape, key: Any) -> Any:
     found = _plain_item(self, key)
     return _dimension(found) if type(key) is not slice and asked_by_program() else found

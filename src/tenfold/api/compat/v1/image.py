@@ -5,7 +5,7 @@ from typing import Any
 import tenfold as _tf
 from tenfold.api._static import known as _known
 from tenfold.api.compat.v1 import aliases as _aliases
-from tenfold.api.image._geometry import as_images as _as_images
+from tenfold.api.image import _geometry
 from tenfold.core.calling import ops as _ops
 
 _TABLE = {
@@ -60,11 +60,9 @@ def resize_images(
     """Resizes an image or a batch."""
     if (index := _NAMES.index(method) if method in _NAMES else method) not in range(4):
         raise ValueError(f"there is no resize method {method!r}")
-    x = _as_images(images)
+    x = _geometry.as_images(images)
     if preserve_aspect_ratio:
-        old = _tf.cast(_tf.shape(x)[-3:-1], _tf.float32)
-        scale = _tf.reduce_min(_tf.cast(size, _tf.float32) / old)
-        size = _tf.cast(_tf.round(old * scale), _tf.int32)
+        size = _geometry.fitted_size(x, size)
     if (known := _known(size)) is not None and x.shape.as_list()[-3:-1] == known:
         return x
     if x.shape.rank == 4:

@@ -2,7 +2,7 @@
 
 import logging as _logging
 
-from tenfold.api.utilities import get_logger as _get_logger
+from tenfold.api.logger import get_logger as _get_logger
 
 DEBUG, INFO, WARN = _logging.DEBUG, _logging.INFO, _logging.WARNING
 ERROR, FATAL = _logging.ERROR, _logging.FATAL

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, NamedTuple
 
 import tenfold as tf
 from tenfold.api.compat.v1.variables import get_variable, variable_scope
+from tenfold.api.module import snake_case
 
 
 class LSTMStateTuple(NamedTuple):
@@ -34,8 +34,7 @@ class RNNCell:
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         """The output and the next state."""
         if self._scope is None:
-            words = re.sub("(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", type(self).__name__)
-            names = scope or self._name, words.lower()
+            names = scope or self._name, snake_case(type(self).__name__)
             with variable_scope(*names, reuse=self._reuse, auxiliary_name_scope=False) as own:
                 self._scope = own
         with variable_scope(self._scope, custom_getter=self._get):

@@ -6,7 +6,7 @@ from typing import Any
 
 from tenfold.api import saved_model as _current
 from tenfold.api.compat.v1 import saved_model_builder as _building
-from tenfold.saving.saver import load
+from tenfold.saving.graph_import import load
 
 load_v2 = _current.load
 contains_saved_model = maybe_saved_model_directory = _current.contains_saved_model

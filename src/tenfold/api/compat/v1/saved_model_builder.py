@@ -12,9 +12,9 @@ from tenfold.api.compat.v1 import graphs
 from tenfold.base import protos
 from tenfold.core.graph import get_default_graph
 from tenfold.frontend.composite import SPARSE_PARTS, SparseTensor
+from tenfold.saving.export.serving_graph import tensor_info
 from tenfold.saving.graph_files import export_meta_graph, write_graph
 from tenfold.saving.saver import Saver
-from tenfold.saving.serving_graph import tensor_info
 
 MAIN_OP_KEY, LEGACY_INIT_OP_KEY = "saved_model_main_op", "legacy_init_op"
 

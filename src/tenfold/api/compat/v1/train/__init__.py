@@ -2,7 +2,7 @@
 
 from tenfold.api import train as _train
 from tenfold.api.namespace import lazy
-from tenfold.saving.checkpoints import CheckpointReader
+from tenfold.saving.checkpoint_files import CheckpointReader
 
 NewCheckpointReader = CheckpointReader
 
@@ -36,6 +36,7 @@ __getattr__, __dir__ = lazy(
         """,
         "api.compat.v1.summary": "summary_iterator",
         "saving.graph_files": "export_meta_graph write_graph",
-        "saving.saver": "Saver import_meta_graph",
+        "saving.graph_import": "import_meta_graph",
+        "saving.saver": "Saver",
     },
 )

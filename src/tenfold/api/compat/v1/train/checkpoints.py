@@ -8,7 +8,7 @@ import tenfold as tf
 from tenfold.api.compat.v1 import graphs
 from tenfold.api.compat.v1.variables import get_variable_scope
 from tenfold.core.calling import ops
-from tenfold.saving.checkpoints import latest_checkpoint, list_variables
+from tenfold.saving.checkpoint_files import latest_checkpoint, list_variables
 
 
 def checkpoint_exists(checkpoint_prefix: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.api.compat.v1.train.schedules import get_global_step
-from tenfold.api.utilities import get_logger
+from tenfold.api.logger import get_logger
 from tenfold.saving.saver import Saver
 
 

@@ -18,7 +18,7 @@ from tenfold.api.coordinator import Coordinator
 from tenfold.base.errors import OutOfRangeError
 from tenfold.core.graph import get_default_graph
 from tenfold.runtime.session import Session
-from tenfold.saving.checkpoints import latest_checkpoint
+from tenfold.saving.checkpoint_files import latest_checkpoint
 from tenfold.saving.saver import Saver
 
 

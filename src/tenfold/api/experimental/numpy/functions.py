@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -10,7 +10,8 @@ import numpy as np
 
 import tenfold as tf
 from tenfold.api._wrappers import named
-from tenfold.api.numpy_style import as_array, promoted
+from tenfold.base.frames import asked_by_program
+from tenfold.core.tensor import Tensor, TensorLike, to_tensor
 
 Function = Callable[..., Any]
 FUNCTIONS: dict[str, Function] = {}
@@ -23,6 +24,20 @@ def _define(name: str, function: Function) -> None:
 def _offer(function: Function) -> Function:
     _define(function.__name__.removeprefix("_"), function)
     return function
+
+
+def as_array(value: Any) -> Any:
+    has_tensors = any(isinstance(x, TensorLike) for x in tf.nest.flatten(value))
+    return to_tensor(value if has_tensors else np.asarray(value))
+
+
+def promoted(values: Sequence[Any]) -> list[Tensor]:
+    tensors = list(map(as_array, values))
+    kinds = [
+        value if type(value) in (bool, int, float) else tensor.dtype.numpy
+        for value, tensor in zip(values, tensors, strict=True)
+    ]
+    return [tf.cast(tensor, np.result_type(*kinds)) for tensor in tensors]
 
 
 def _floats(x: Any) -> Any:
@@ -217,6 +232,23 @@ def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
     return [x[(*before, slice(*ends[i : i + 2]))] for i in range(len(ends) - 1)]
 
 
+@_offer
+def _finfo(dtype: Any) -> Any:
+    import ml_dtypes
+
+    return ml_dtypes.finfo(tf.as_dtype(dtype).numpy)
+
+
+@_offer
+def _select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Any:
+    if not 0 < len(condlist) == len(choicelist):
+        raise ValueError(f"there are {len(condlist)} conditions for {len(choicelist)} choices")
+    result, *choices = promoted([default, *choicelist])
+    for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
+        result = tf.where(_truths(as_array(condition)), choice, result)
+    return result
+
+
 def _along(function: Function, prepare: Function = _same) -> Function:
     def call(a: Any, axis: Any = None) -> Any:
         x, axis = _flat_unless(axis, a)
@@ -273,8 +305,6 @@ _OPERATORS = "add sub mul truediv floordiv mod pow matmul"
 
 
 def _promoting(method: Function) -> Function:
-    from tenfold.api.compat.v1.dimensions import asked_by_program
-
     def operate(x: Any, y: Any) -> Any:
         is_number = tf.is_tensor(y) or isinstance(
             y, int | float | complex | np.ndarray | np.generic

@@ -205,7 +205,6 @@ def state_functions(item: Any, state: Mapping[str, Any]) -> tuple[Any, Any]:
         return function(body, autograph=False).get_concrete_function(*arguments)
 
     if item._saveable_name:
-        return traced(save_parts, TensorSpec([], dtypes.string)), traced(
-            restore_parts, *specs.values()
-        )
+        key = TensorSpec([], dtypes.string)
+        return traced(save_parts, key), traced(restore_parts, *specs.values())
     return traced(save), traced(restore, specs)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tenfold as tf
-from tenfold.api.extension_types import ExtensionType
+from tenfold.api.experimental.extension_types import ExtensionType
 from tenfold.frontend.composite import RaggedTensor, count_rows, partitions
 from tenfold.frontend.composite.ragged_algorithms import as_ragged, merge_axes
 from tenfold.frontend.dimensions import require

@@ -18,12 +18,12 @@ from tenfold.frontend.tracing import inside_function
 from tenfold.frontend.tracking import SAVED_MODEL
 from tenfold.frontend.variable import Variable
 from tenfold.runtime.collectives.workers import joined
-from tenfold.saving import export_functions as functions
 from tenfold.saving import formats
-from tenfold.saving.export_gradients import GradientWriter
+from tenfold.saving.export import functions
+from tenfold.saving.export.gradients import GradientWriter
+from tenfold.saving.export.serving_graph import ServingGraph
 from tenfold.saving.loaded import OWN_TENSORS, LoadedObject
 from tenfold.saving.object_graph import ObjectGraph, state_of
-from tenfold.saving.serving_graph import ServingGraph
 from tenfold.saving.signatures import Signatures
 from tenfold.storage.filesystems import copy, file_system, together, uris
 from tenfold.storage.writer import delete_bundle, write_bundle

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from tenfold.api._wrappers import USERS_OVERLOADS, F, Function
-from tenfold.api.extension_types import ExtensionType
+from tenfold.api.experimental.extension_types import ExtensionType
 
 
 def _fits(value: Any, kind: Any) -> bool:

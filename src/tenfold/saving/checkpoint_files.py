@@ -1,13 +1,15 @@
 """Finding checkpoints in a folder, and reading their tensors by name."""
 
 import os
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from tenfold.base import protos
 from tenfold.base.dtypes import DType
 from tenfold.runtime.collectives.workers import joined
-from tenfold.saving.meta_graph import explaining_pointers
+from tenfold.saving.formats import explaining_pointers
 from tenfold.storage.bundle import checkpoint_exists, open_checkpoint
 from tenfold.storage.filesystems import file_system, uris
 
@@ -49,6 +51,29 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
         return None
     prefix: str = state.model_checkpoint_path
     return prefix if checkpoint_exists(prefix) else None
+
+
+@dataclass
+class Retention:
+    """Which checkpoints stay: the latest `count`, and for good one in every so many `hours`."""
+
+    count: int | None
+    hours: float | None
+    preserved: float  # when the last one that stays for good was written
+    times: dict[str, float] = field(default_factory=dict)  # of the others, the oldest first
+
+    def add(self, prefix: str) -> list[str]:
+        """Notes a new checkpoint, and returns those to delete."""
+        self.times.pop(prefix, None)
+        self.times[prefix] = time.time()
+        expired = []
+        while self.count and len(self.times) > self.count:
+            written = self.times.pop(oldest := next(iter(self.times)))
+            if self.hours is not None and written - self.preserved >= self.hours * 3600:
+                self.preserved = written
+            else:
+                expired.append(oldest)
+        return expired
 
 
 class CheckpointReader:

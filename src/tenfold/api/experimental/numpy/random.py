@@ -3,7 +3,7 @@
 from typing import Any
 
 import tenfold as tf
-from tenfold.api.numpy_functions import FUNCTIONS, listed
+from tenfold.api.experimental.numpy.functions import FUNCTIONS, listed
 
 
 def _shape(size: Any) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 
 import tenfold as tf
 from tenfold.api._wrappers import COMPOSITES
-from tenfold.api.extension_types import ExtensionType
-from tenfold.api.structured import RowPartition
+from tenfold.api.experimental.extension_types import ExtensionType
+from tenfold.api.experimental.structured import RowPartition
 from tenfold.frontend.composite import RaggedTensor
 from tenfold.frontend.composite.ragged_algorithms import apply_flat
 from tenfold.frontend.dimensions import positive_axis

@@ -1,12 +1,10 @@
-"""`tf.experimental`: exchanging tensors with other libraries by DLPack."""
+"""`tf.experimental.dlpack`: exchanging tensors with other libraries."""
 
 import ctypes
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from tenfold.api.namespace import lazy
 from tenfold.base import dtypes, errors
 from tenfold.core.tensor import EagerTensor
 from tenfold.runtime.devices import PLACEMENT
@@ -56,28 +54,3 @@ def from_dlpack(dlcapsule: Any) -> EagerTensor:
 def to_dlpack(tf_tensor: EagerTensor) -> Any:
     """A capsule over the tensor's memory, which its consumer must not change."""
     return tf_tensor.__dlpack__()
-
-
-dlpack = SimpleNamespace(from_dlpack=from_dlpack, to_dlpack=to_dlpack)
-
-__getattr__, _later = lazy(
-    globals(),
-    {
-        "api.asynchrony": "async_clear_error async_scope",
-        "api.dispatching": """
-            dispatch_for_api dispatch_for_binary_elementwise_apis
-            dispatch_for_unary_elementwise_apis unregister_dispatch_for
-        """,
-        "api.dtensor": "dtensor:",
-        "api.extension_types": "BatchableExtensionType ExtensionType ExtensionTypeSpec",
-        "api.ragged_shape": "DynamicRaggedShape",
-        "api.structured": "RowPartition StructuredTensor",
-        "datasets.optional": "Optional",
-        "api.numpy_style": "numpy:",
-        "capi.filesystems.loading": "register_filesystem_plugin",
-    },
-)
-
-
-def __dir__() -> list[str]:
-    return ["dlpack", *_later()]

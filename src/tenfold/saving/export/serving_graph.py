@@ -134,9 +134,7 @@ class ServingGraph:
         """The last node that `build` adds."""
         with self._graph.as_default():
             build(*arguments)
-        return next(
-            self._graph.get_operation_by_name(name) for name in reversed(self._graph._nodes)
-        )
+        return self._graph.get_operation_by_name(next(reversed(self._graph._nodes)))
 
     def initialize(self, build: Callable[[], Any]) -> None:
         """What `build` adds runs once, after all that was to run once before it."""

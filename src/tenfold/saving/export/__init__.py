@@ -1,0 +1,1 @@
+"""Writing SavedModels. `model.py` has `tf.saved_model.save`."""
