@@ -64,6 +64,19 @@ def test_a_change_after_a_run_warns_once_and_reaches_only_new_sessions(graph, ca
     assert GraphSession(graph).run({}, [z]) == [5]
 
 
+def test_writing_to_a_result_changes_no_later_one(graph):
+    y, session = node(graph, "Neg", constant(graph, 1)), GraphSession(graph)
+    session.run({}, [y])[0][...] = 0
+    assert session.run({}, [y]) == [-1]
+
+
+def test_only_the_first_unknown_op_searches_the_families(monkeypatch):
+    assert registry.find("Absent") is None
+    monkeypatch.setattr(registry, "_source", None)
+    assert registry.find("AlsoAbsent") is None
+    assert registry.find("Conv3D") is registry.all_ops()["Conv3D"]
+
+
 def test_static_values_follow_a_change(graph):
     y = node(graph, "Neg", node(graph, "Neg", constant(graph, 1)))
     assert constant_value(y) == 1

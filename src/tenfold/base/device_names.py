@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
-from tenfold.base import errors, plugins
+from tenfold.base import errors
 
 ENTRY_POINTS = "tenfold.devices"
 PLUGGED: dict[str, Any] = {}  # by type, what makes the devices that a plugin adds
@@ -27,6 +27,8 @@ _PARTS = [
 
 def plugged_types() -> list[str]:
     """The types of device that plugins have registered, or that installed ones offer."""
+    from tenfold.base import plugins
+
     return sorted({*PLUGGED, *plugins.names(ENTRY_POINTS)})
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -134,10 +133,7 @@ def not_differentiable(names: str) -> None:
 def find_rule(name: str) -> Rule | None:
     """The op's gradient, or None if gradients stop there."""
     if name not in RULES:
-        for family in registry.likely_families(name):
-            importlib.import_module(family)
-            if name in RULES:
-                break
-        else:
+        registry.import_until(name, RULES)
+        if name not in RULES:
             raise LookupError(f"gradient registry has no entry for: {name}")
     return RULES[name]

@@ -6,7 +6,7 @@ import copy
 import importlib
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -24,7 +24,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _ARGUMENT = re.compile(r"(\w+): (ref )?(?:(\w*)(\*))?(\w+)")
 _ops: dict[str, Op] = {}
-_families: dict[str, Path] = {}
+_families: dict[str, Path] = {}  # until they have all been imported
+# What a declaration may say beside its attributes.
+_PROPERTIES: dict[str, Any] = {"host": False, "stateful": False, "effects": (), "uses_blas": False}
 
 
 @dataclass(frozen=True)
@@ -200,25 +202,15 @@ def argument_places(arguments: Iterable[Arg], attrs: Attrs) -> list[Any]:
     return places
 
 
-def op(
-    names: str,
-    signature: str,
-    /,
-    *,
-    host: bool = False,
-    stateful: bool = False,
-    effects: Sequence[Effect] = (),
-    uses_blas: bool = False,
-    **attrs: Any,
-) -> Callable[[F], F]:
+def op(names: str, signature: str, /, **attrs: Any) -> Callable[[F], F]:
     """Declares a lowering as one op, or as several whose names are separated by spaces."""
-    make = partial(Op, host=host, stateful=stateful, effects=effects, uses_blas=uses_blas)
+    properties = {key: attrs.pop(key, usual) for key, usual in _PROPERTIES.items()}
 
     def register(function: F) -> F:
         for name in names.split():
             if name in _ops:
                 raise ValueError(f"the op {name} is declared twice")
-            add(make(name, signature, function, attrs))
+            add(Op(name, signature, function, attrs, **properties))
         return function
 
     return register
@@ -235,17 +227,22 @@ def add_families(modules: Mapping[str, Path]) -> None:
 
 
 @cache
-def _source(family: str) -> str:
-    return _families[family].read_text("utf-8")
+def _source(file: Path) -> str:
+    return file.read_text("utf-8")
 
 
-def likely_families(name: str) -> Iterable[str]:
-    """Every family, starting with those whose source names this op."""
+def import_until(name: str, table: Container[str]) -> None:
+    """Imports families until one of them has put this op's name in `table`, or none is left."""
     # Importing every family would take as long as the rest of a small model's start. Most
     # ops are spelled out in their declarations, so those files are tried first.
-    spellings = f'"{name}"', f'"{name} ', f' {name}"', f" {name} "
-    likely = (f for spelling in spellings for f in _families if spelling in _source(f))
-    return itertools.chain(likely, _families)
+    families, spellings = dict(_families), (f'"{name}"', f'"{name} ', f' {name}"', f" {name} ")
+    likely = (x for text in spellings for x, file in families.items() if text in _source(file))
+    for family in itertools.chain(likely, families):
+        importlib.import_module(family)
+        if name in table:
+            return
+    for family in families:
+        _families.pop(family, None)
 
 
 def add(op: Op) -> None:
@@ -270,14 +267,11 @@ def get(name: str) -> Op:
 
 def find_declared(name: str) -> Op | None:
     if name not in _ops:
-        for family in likely_families(name):
-            importlib.import_module(family)
-            if name in _ops:
-                break
+        import_until(name, _ops)
     return _ops.get(name)
 
 
 def all_ops() -> dict[str, Op]:
-    for family in _families:
+    for family in list(_families):
         importlib.import_module(family)
     return dict(sorted(_ops.items()))

@@ -168,9 +168,9 @@ class GraphSession:
         """The fetches' values. The feeds are arrays of their tensors' types."""
         pairs = [(x.dtype.base_dtype.as_datatype_enum, value.shape) for x, value in feeds.items()]
         kinds = tuple(item for pair in pairs for item in pair)
-        # As views, so that no result is the caller's own array.
-        views = list(map(lent, feeds.values()))
-        return self.route(list(feeds), fetches, targets)(views, kinds)
+        results = self.route(list(feeds), fetches, targets)(list(map(lent, feeds.values())), kinds)
+        # The caller may write to them, and a route gives a constant's or a variable's own array.
+        return [x.copy() if type(x) is ndarray else x for x in results]
 
     def close(self) -> None:
         self.is_closed, self.version = True, -1
