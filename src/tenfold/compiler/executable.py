@@ -21,9 +21,10 @@ from tenfold.compiler.passes.loops import LOOP_BOUNDS
 from tenfold.compiler.passes.rewriting import Frozen, Pass, disabled_passes, run_passes
 from tenfold.compiler.passes.sequences import HOIST_PRODUCTS, SINK_PRODUCTS
 from tenfold.compiler.passes.simplify import EMPTY, SIMPLIFY
+from tenfold.compiler.sharing import shared_function
 from tenfold.prims import control
 from tenfold.prims.indexing import scattered
-from tenfold.prims.interpreter import QUIET, Interpreter, numpy_function
+from tenfold.prims.interpreter import QUIET, Interpreter
 from tenfold.prims.ir import Kind, Value, building
 from tenfold.prims.movement import VIEWS, broadcasted, counted, viewed
 from tenfold.prims.program import (
@@ -299,7 +300,7 @@ class Executable:
                 return functions[node]
         for node in outer.nodes:
             if node.primitive not in (None, region, control.result):
-                functions[node] = self._on_host(numpy_function(node))
+                functions[node] = self._on_host(shared_function(node))
         interpreter, fixed = Interpreter(outer, functions=functions), Interpreter(prepare)(*weights)
 
         def run(*inputs: Any) -> list[Any]:

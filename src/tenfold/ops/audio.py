@@ -124,11 +124,12 @@ def audio_spectrogram(
         )
     samples, channels = audio.shape
     length = 1 << (window_size - 1).bit_length()
-    if samples < window_size:
-        return np.zeros((channels, 0, length // 2 + 1))
+    shape = channels, max((samples - window_size) // stride + 1, 0), window_size
+    if 0 in shape:
+        return np.zeros((*shape[:2], length // 2 + 1))
     # Double precision, as in TensorFlow: quiet bands matter once their logarithm is taken.
     signal = np.ascontiguousarray(audio.T, float)
-    frames = np.lib.stride_tricks.sliding_window_view(signal, window_size, 1)[:, ::stride]
+    frames = np.ndarray(shape, float, signal, strides=(8 * samples, 8 * stride, 8))
     windowed = np.zeros((*frames.shape[:2], length))
     np.multiply(frames, _hann(window_size), out=windowed[..., :window_size])
     parts = np.fft.rfft(windowed).view(float)

@@ -1,13 +1,31 @@
 """Triangular systems that are stored as their bands."""
 
+from typing import Any
+
 import numpy as np
 
 from tenfold.base import dtypes
+from tenfold.compiler.native import native
 from tenfold.core.attributes import one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import host_op
+from tenfold.ops._elimination import batch_numbers, stacked
 from tenfold.ops._gradients import Gradients, Tensor, unbroadcast
+
+
+@native
+def _substitute(x: Any, bands: Any, which: Any, transposed: bool) -> None:
+    _, count, size = bands.shape
+    for item in range(len(x)):
+        own, solution = bands[which[item]], x[item]
+        for step in range(size):
+            i = size - 1 - step if transposed else step
+            row = solution[i]
+            for band in range(1, min(count, step + 1)):
+                other = i + band if transposed else i - band
+                row -= own[band, max(other, i)] * solution[other]
+            row /= own[0, i]
 
 
 @host_op(
@@ -20,19 +38,14 @@ from tenfold.ops._gradients import Gradients, Tensor, unbroadcast
 def banded_solve(bands: np.ndarray, rhs: np.ndarray, *, lower: bool, adjoint: bool) -> np.ndarray:
     if min(bands.ndim, rhs.ndim) < 2 or not 0 < bands.shape[-2] <= bands.shape[-1] == rhs.shape[-2]:
         raise ValueError(f"bands {list(bands.shape)} do not fit the right side {list(rhs.shape)}")
-    count, size = bands.shape[-2:]
     batch = np.broadcast_shapes(bands.shape[:-2], rhs.shape[:-2])
-    solution = np.broadcast_to(rhs, batch + rhs.shape[-2:]).copy()
     # Reversing both axes turns an upper matrix into a lower one.
-    bands, x = (bands, solution) if lower else (bands[..., ::-1, ::-1], solution[..., ::-1, :])
-    bands = bands.conj() if adjoint else bands
-    for row in reversed(range(size)) if adjoint else range(size):
-        steps = np.arange(1, min(count, size - row if adjoint else row + 1))
-        others = row + steps if adjoint else row - steps
-        weights = bands[..., steps, np.maximum(others, row), None]
-        x[..., row, :] -= (weights * x[..., others, :]).sum(-2)
-        x[..., row, :] /= bands[..., 0, row, None]
-    return solution
+    order, wide = slice(None, None, 1 if lower else -1), np.promote_types(rhs.dtype, np.float32)
+    x = np.broadcast_to(rhs[..., order, :], batch + rhs.shape[-2:]).astype(wide, order="C")
+    which = batch_numbers(bands, x)
+    bands = stacked((bands.conj() if adjoint else bands)[..., order, order].astype(wide))
+    _substitute(stacked(x), bands, which, adjoint, steps=x.size * bands.shape[1])
+    return x[..., order, :]
 
 
 @gradient("BandedTriangularSolve")

@@ -7,6 +7,7 @@ import numpy as np
 from tenfold.core.attributes import COMPLEX, INDEX32
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
+from tenfold.ops import _elimination as elimination
 from tenfold.ops._gradients import (
     Tensor,
     adjoint,
@@ -21,7 +22,8 @@ from tenfold.ops._gradients import (
     transposed,
     where,
 )
-from tenfold.ops._matrices import LAPACK_TYPES, adjoint_of, lapack_op, matrices, on_threads, squares
+from tenfold.ops._matrices import LAPACK_TYPES, adjoint_of, lapack_op, matrices, squares
+from tenfold.ops._schur import square_roots
 from tenfold.prims import ShapeError
 
 Arrays = tuple[Any, ...]
@@ -34,7 +36,7 @@ _NOT_COMPUTED = 0  # TensorFlow gives a scalar in place of vectors that were not
 def cholesky(x: np.ndarray) -> np.ndarray:
     """A matrix that is not positive definite gives NaN, not an error."""
     try:
-        return on_threads(np.linalg.cholesky, squares(x))
+        return elimination.cholesky(squares(x))
     except np.linalg.LinAlgError:
         return np.stack(list(map(cholesky, x))) if x.ndim > 2 else np.tril(np.full_like(x, np.nan))
 
@@ -114,64 +116,15 @@ def eig(x: np.ndarray, *, compute_v: bool) -> Arrays:
 
 @lapack_op("Lu", "input: T -> lu: T, p: output_idx_type", T=LAPACK_TYPES, output_idx_type=INDEX32)
 def lu(x: np.ndarray) -> Arrays:
-    size = squares(x).shape[-1]
-    if not x.size:
-        return x, np.zeros(x.shape[:-1], int)
-    work = x.reshape(-1, size, size).copy()
-    each = np.arange(len(work))
-    order = np.tile(np.arange(size), (len(work), 1))
-    for step in range(size):
-        pivots = step + np.abs(work[:, step:, step]).argmax(1)
-        for rows in (work, order):
-            rows[each, step], rows[each, pivots] = rows[each, pivots], rows[each, step]
-        if not work[:, step, step].all():
-            raise ShapeError("Input is not invertible.")
-        below = work[:, step + 1 :, step, None]
-        below /= work[:, step, step, None, None]
-        work[:, step + 1 :, step + 1 :] -= below * work[:, None, step, step + 1 :]
-    return work.reshape(x.shape), order.reshape(x.shape[:-1])
-
-
-def _schur(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A unitary `q` and a triangular `t` with `x = q t q*`, which NumPy lacks.
-
-    Orthogonalized eigenvectors give it. Where they are dependent, they still settle the first
-    column, and the rest is done again.
-    """
-    q, t = np.eye(len(x), dtype=complex), x.astype(complex)
-    noise = len(x) * np.finfo(float).eps * np.linalg.norm(t)
-    start = 0
-    while (unsettled := np.flatnonzero(np.abs(np.tril(t, -1))[:, start:].max(0) > noise)).size:
-        start += unsettled[0]
-        turn = np.linalg.qr(np.linalg.eig(t[start:, start:])[1])[0]
-        q[:, start:], t[:, start:] = q[:, start:] @ turn, t[:, start:] @ turn
-        t[start:] = adjoint_of(turn) @ t[start:]
-        start += 1
-    return q, np.triu(t)
-
-
-def _square_root(x: np.ndarray) -> np.ndarray:
-    if not np.isfinite(x).all():
-        return np.full_like(x, np.nan)
-    q, t = _schur(x)
-    root = np.diag(np.sqrt(t.diagonal()))
-    for column in range(len(x)):
-        for row in reversed(range(column)):
-            rest = t[row, column] - root[row, row + 1 : column] @ root[row + 1 : column, column]
-            root[row, column] = rest / (root[row, row] + root[column, column])
-    root = q @ root @ adjoint_of(q)
-    if x.dtype.kind == "c":
-        return root
-    is_real = np.abs(root.imag).max() <= np.sqrt(np.finfo(x.dtype).eps) * np.abs(root).max()
-    return root.real if is_real else np.full_like(x, np.nan)
+    try:
+        return elimination.lu(squares(x))
+    except np.linalg.LinAlgError:
+        raise ShapeError("Input is not invertible.") from None
 
 
 @lapack_op("MatrixSquareRoot", _UNARY, T=LAPACK_TYPES)
 def square_root(x: np.ndarray) -> np.ndarray:
-    roots = np.empty_like(squares(x))
-    for place in np.ndindex(x.shape[:-2]) if x.size else ():
-        roots[place] = _square_root(x[place])
-    return roots
+    return square_roots(squares(x))
 
 
 def _per_matrix(x: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Fourier transforms over the last one, two or three axes, or over axes given as an input."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
+from tenfold.compiler.sharing import joined
 from tenfold.core.attributes import COMPLEX, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
@@ -24,7 +26,6 @@ from tenfold.ops._gradients import (
     shape_of,
     size_along,
 )
-from tenfold.ops._matrices import on_threads
 
 _COMPLEX = COMPLEX.default(dtypes.complex64)
 _REAL = one_of(dtypes.float32, dtypes.float64).default(dtypes.float32)
@@ -60,11 +61,25 @@ def _transform(
     if not x.size or 0 in lengths:
         sizes = dict(zip(axes, _halved(lengths) if real and not inverse else lengths, strict=True))
         return np.zeros([sizes.get(axis, size) for axis, size in enumerate(x.shape)])
-    name = f"{'i' * inverse}{'r' * real}fft"
+    name, count = f"{'i' * inverse}{'r' * real}fft", math.prod(lengths)
+    # NumPy is several times slower if it has single precision and no factor of that to apply.
+    is_single = not inverse and x.real.itemsize == 4
+    is_scaled = is_single and count.bit_count() == 1  # so that scaling back is exact
+    if is_single and not is_scaled:
+        x = x.astype(float if real else complex)
+    norm = "forward" if is_scaled else None
     if len(axes) == 1:  # NumPy's general form takes longer to set up than a short transform runs
-        transform = partial(getattr(np.fft, name), n=lengths[0], axis=axes[0])
-        return on_threads(transform, x, rank=1) if axes[0] == x.ndim - 1 else transform(x)
-    return getattr(np.fft, f"{name}n")(x, lengths, axes)
+        transform = partial(getattr(np.fft, name), n=lengths[0], axis=axes[0], norm=norm)
+    else:
+        transform = partial(getattr(np.fft, f"{name}n"), s=lengths, axes=axes, norm=norm)
+
+    def compute(part: np.ndarray) -> np.ndarray:
+        result = transform(part)
+        if is_scaled:
+            result.ravel("K").view(np.float32)[:] *= count
+        return result
+
+    return compute(x) if 0 in axes else joined(compute, x)
 
 
 def _check_precision(real: DType, complex_: DType) -> None:

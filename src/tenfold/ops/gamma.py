@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
+from operator import add, mul
 
 import numpy as np
 
@@ -15,76 +17,89 @@ from tenfold.ops._gradients import Tensor, broadcasting, slope
 from tenfold.prims import Value
 
 # Asymptotic series are exact to rounding once recurrences have moved their argument this far.
-_SHIFT = 16
+_SHIFT = 10
 _EPSILON = 4e-16
 # Near the mean, the incomplete integrals take about 9 sqrt(a) steps.
 _MAX_STEPS = 20_000
-# The imaginary part of f(a + i h) / h is the derivative, with no difference to lose digits in.
-_COMPLEX_STEP = 1e-40
 
 
 def _is_whole(x: Value) -> Value:
     return p.equal(x, p.floor(x))
 
 
-def _steps_from(x: Value) -> Value:
-    """x, x + 1, … along a new last axis."""
-    return x[..., None] + p.iota(_SHIFT, np.float64)
+def _paired_steps(x: Value) -> list[Value]:
+    """The products of x, x + 1, … up to the shift, taken from both ends."""
+    outer = x * (x + (_SHIFT - 1))
+    return [outer + n * (_SHIFT - 1 - n) for n in range(_SHIFT // 2)]
+
+
+def _half_turn_sine(x: Value) -> Value:
+    """sin(pi x) for |x| <= 1/2. Unlike `p.sin` of float64, a series can be compiled."""
+    angle = x * math.pi
+    return angle * series(angle * angle, lambda n: (-1) ** n / math.factorial(2 * n + 1), 12)
 
 
 def _lgamma_without_roots(x: float) -> float:
     return math.lgamma(x) / (x - 1) / (x - 2)
 
 
-def _positive_lgamma(x: Value) -> Value:
-    small = x < _SHIFT
+def _lgamma_parts(x: Value) -> tuple[Value, Value]:
+    """For x >= 0, the result is the first less the logarithm of the second."""
+    small, is_near_roots = x < _SHIFT, (x > 0.6) & (x < 2.6)
     z = p.select(small, x + _SHIFT, x)
-    tail = series(1 / (z * z), lambda n: bernoulli(2 * n + 2) / ((2 * n + 2) * (2 * n + 1)), 6)
-    stirling = (z - 0.5) * (p.log(z) - 1) + (math.log(2 * math.pi) - 1) / 2 + tail / z
+    inverse = 1 / z
+    tail = series(inverse * inverse, lambda n: bernoulli(2 * n + 2) / (2 * n + 2) / (2 * n + 1), 8)
+    stirling = (z - 0.5) * (p.log(z) - 1) + (math.log(2 * math.pi) - 1) / 2 + tail * inverse
     near_roots = interpolated(x, _lgamma_without_roots, 0.6, 2.6, 30) * (x - 1) * (x - 2)
-    return cases(
-        ((x > 0.6) & (x < 2.6), near_roots + 0),
-        (small, stirling - p.log(p.reduce(p.multiply, _steps_from(x), -1))),
-        otherwise=stirling,
-    )
+    steps = p.select(small & ~is_near_roots, reduce(mul, _paired_steps(x)), 1)
+    return p.select(is_near_roots, near_roots + 0, stirling), steps
+
+
+def _positive_lgamma(x: Value) -> Value:
+    main, steps = _lgamma_parts(x)
+    return main - p.log(steps)
 
 
 def _lgamma(x: Value) -> Value:
-    positive = _positive_lgamma(abs(x))
-    angle = (x - p.rint(x)) * math.pi  # for which a series does, and so the whole can be compiled
-    sine = angle * series(angle * angle, lambda n: (-1) ** n / math.factorial(2 * n + 1), 12)
-    reflected = math.log(math.pi) - p.log(abs(sine)) - p.log(-x) - positive
-    return cases((p.equal(abs(x), np.inf), np.inf), (x < 0, reflected), otherwise=positive)
+    main, steps = _lgamma_parts(abs(x))
+    reflection = steps / -x * (math.pi / abs(_half_turn_sine(x - p.rint(x))))
+    is_reflected = x < -1e-100  # nearer to the pole the two sides agree, and this would overflow
+    result = main - p.log(p.select(is_reflected, reflection, steps))
+    return cases((p.equal(abs(x), np.inf), np.inf), (is_reflected, -result), otherwise=result)
 
 
 def _digamma(x: Value) -> Value:
     start = p.select(x < 0, 1 - x, x)
     z = start + _SHIFT
-    tail = series(1 / (z * z), lambda n: bernoulli(2 * n + 2) / (2 * n + 2), 6) / (z * z)
-    positive = p.log(z) - 0.5 / z - tail - p.total(1 / _steps_from(start), -1)
-    angle = (x - p.rint(x)) * math.pi
+    square = 1 / (z * z)
+    tail = series(square, lambda n: bernoulli(2 * n + 2) / (2 * n + 2), 8) * square
+    middle = p.minimum(start * 2 + (_SHIFT - 1), 1e300)
+    steps = reduce(add, [middle / pair for pair in _paired_steps(start)])
+    positive, r = p.log(z) - 0.5 / z - tail - steps, x - p.rint(x)
     return cases(
         ((x < 0) & _is_whole(x), np.nan),
-        (x < 0, positive - p.cos(angle) / p.sin(angle) * math.pi),
+        (x < 0, positive - _half_turn_sine(0.5 - abs(r)) / _half_turn_sine(r) * math.pi),
         otherwise=positive,
     )
 
 
 def _positive_zeta(x: Value, q: Value) -> Value:
     """The first terms one by one, and the rest by the Euler-Maclaurin formula."""
-    z = q + _SHIFT
-    last = p.power(z, -x)
-    total = p.total(p.power(_steps_from(q), -x[..., None]), -1)
-    rest = p.power(z, 1 - x) / (x - 1) + last * 0.5
-    derivative = last * x / z
-    for n in range(2, 22, 2):
+
+    def power(base: Value, exponent: Value) -> Value:  # `p.power` of float64 cannot be compiled
+        return p.select(p.equal(base, 1), 1, p.exp(p.log(base) * exponent))
+
+    z, steps = q + _SHIFT, p.iota(_SHIFT, np.float64, trailing=q.rank)
+    total, first = p.total(power(q + steps, -x), 0), power(z, 1 - x)
+    rest, derivative = 1 / (x - 1) + 0.5 / z, x / z / z
+    for n in range(2, 26, 2):
         rest = rest + derivative * float(bernoulli(n) / math.factorial(n))
-        derivative = derivative * ((x + (n - 1)) / z) * ((x + n) / z)
-    return total + p.select(p.equal(x, np.inf), 0, rest)
+        derivative = derivative * ((x + (n - 1)) * (x + n) * (1 / (z * z)))
+    return total + p.select(p.equal(first, 0), 0, first * rest)
 
 
 def _alternating(n: Value) -> Value:
-    return 1 - abs(p.remainder(n, 2)) * 2
+    return 1 - (n - p.floor(n * 0.5) * 2) * 2
 
 
 def _zeta(x: Value, q: Value) -> Value:
@@ -106,52 +121,59 @@ def _polygamma(n: Value, x: Value) -> Value:
     return cases(((n < 0) | ~_is_whole(n), np.nan), (p.equal(n, 0), _digamma(x)), otherwise=higher)
 
 
-def _converge(step: Callable[..., list[Value]], first: Value, *state: Value) -> Value:
-    """Iterates `step(n, result, *state)`, which gives the result's factor and the next state."""
+def _converge(step: Callable[..., list[Value]], *state: Value) -> list[Value]:
+    """Iterates `step(n, *state)`, which gives how much has changed and the next state."""
 
-    def unsettled(n: Value, result: Value, factor: Value, *state: Value) -> Value:
-        change = abs(factor - 1)
-        if factor.dtype.kind == "c":
-            change = change + abs(p.imag(factor)) * (1 / _COMPLEX_STEP)
+    def unsettled(n: Value, change: Value, *state: Value) -> Value:
         return p.reduce(p.bit_or, change > _EPSILON) & (n < _MAX_STEPS)
 
-    def advance(n: Value, result: Value, factor: Value, *state: Value) -> list[Value]:
-        factor, *following = step(p.convert(n, first.dtype), result, *state)
-        return [n + 1, result * factor, factor, *following]
+    def advance(n: Value, change: Value, *state: Value) -> list[Value]:
+        return [n + 1, *step(n, *state)]
 
-    initial = [p.constant(1, np.int32), first, p.zeros(first.shape, first.dtype), *state]
-    return p.while_loop(unsettled, advance, initial)[1]
-
-
-def _continued_fraction(first: Value, terms: Callable[[Value], tuple[Value, Value]]) -> Value:
-    """first + a(1) / (b(1) + a(2) / (b(2) + …)), where `terms` gives a and b (Lentz's method)."""
-
-    def nonzero(x: Value) -> Value:
-        return p.select(p.equal(x, 0), 1e-150, x)
-
-    def step(n: Value, result: Value, upper: Value, lower: Value) -> list[Value]:
-        a, b = terms(n)
-        upper, lower = nonzero(b + a / upper), 1 / nonzero(b + a * lower)
-        return [upper * lower, upper, lower]
-
-    return _converge(step, nonzero(first), nonzero(first), p.zeros(first.shape, first.dtype))
+    initial = [p.constant(1.0), p.full(state[0].shape, 1, np.float64), *state]
+    return list(p.while_loop(unsettled, advance, initial)[2:])
 
 
-def _gamma_tail(a: Value, x: Value, upper: Value) -> Value:
-    """The `upper` or lower regularized integral, divided by `_gamma_weight`."""
-    is_defined = (
-        ~_outside_domain(p.real(a), p.real(x)) if a.dtype.kind == "c" else ~_outside_domain(a, x)
-    )
+def _nonzero(x: Value) -> Value:
+    return p.select(p.equal(x, 0), 1e-150, x)
+
+
+def _lentz(a: Value, b: Value, result: Value, upper: Value, lower: Value) -> list[Value]:
+    """Adds a / (b + …) to the end of a continued fraction, as a step for `_converge`."""
+    upper, lower = _nonzero(b + a / upper), 1 / _nonzero(b + a * lower)
+    return [abs(upper * lower - 1), result * (upper * lower), upper, lower]
+
+
+def _gamma_tail(a: Value, x: Value, upper: Value, with_slope: bool = False) -> list[Value]:
+    """The `upper` or lower regularized integral over `_gamma_weight`, and its derivative in `a`."""
+    is_defined = ~_outside_domain(a, x)
     a, x = p.select(is_defined, a, 1), p.select(is_defined, x, 0)  # others might never settle
     # Each method gets an argument that settles at once where the other one is used.
-    near, far = p.select(upper, 0, x), p.select(upper, x, a * 1e9 + 1e9)
+    near, first = p.select(upper, 0, x), p.select(upper, x, a * 1e9 + 1e9) + 1 - a
+    zeros = p.zeros(a.shape, a.dtype)
 
-    def add_term(n: Value, total: Value, term: Value) -> list[Value]:
+    def add_term(n: Value, total: Value, term: Value, *slopes: Value) -> list[Value]:
         term = term * near / (a + n)
-        return [term / total + 1, term]
+        if not slopes:
+            return [term / total, total + term, term]
+        slope = (slopes[1] * near - term) / (a + n)
+        return [(term - slope) / total, total + term, term, slopes[0] + slope, slope]
 
-    fraction = _continued_fraction(far + 1 - a, lambda n: (n * (a - n), far + 1 - a + n * 2))
-    return p.select(upper, 1 / fraction, _converge(add_term, 1 / a, 1 / a))
+    def add_level(n: Value, result: Value, high: Value, low: Value, *slopes: Value) -> list[Value]:
+        """The slopes are those of the three others' logarithms."""
+        change, *state = _lentz(top := n * (a - n), first + n * 2, result, high, low)
+        if not slopes:
+            return [change, *state]
+        of_high = ((n - top * slopes[1]) / high - 1) / state[1]
+        of_low = (1 - (n + top * slopes[2]) * low) * state[2]
+        growth = of_high + of_low
+        return [change + abs(growth), *state, slopes[0] + growth, of_high, of_low]
+
+    total, _, *of_total = _converge(add_term, 1 / a, 1 / a, *[-1 / (a * a)] * 2 * with_slope)
+    starts = [-1 / first, -1 / first, zeros] * with_slope
+    fraction, _, _, *of_fraction = _converge(add_level, first, first, zeros, *starts)
+    tail = p.select(upper, 1 / fraction, total)
+    return [tail, p.select(upper, -of_fraction[0] * tail, of_total[0])] if with_slope else [tail]
 
 
 def _gamma_weight(a: Value, x: Value) -> Value:
@@ -164,7 +186,7 @@ def _outside_domain(a: Value, x: Value) -> Value:
 
 def _incomplete_gamma(a: Value, x: Value, wants_upper: bool) -> Value:
     upper = x > a + 1
-    tail = p.select(p.equal(x, np.inf), 0, _gamma_weight(a, x) * _gamma_tail(a, x, upper))
+    tail = p.select(p.equal(x, np.inf), 0, _gamma_weight(a, x) * _gamma_tail(a, x, upper)[0])
     result = p.select(p.equal(upper, wants_upper), tail, 1 - tail)
     return p.select(_outside_domain(a, x), np.nan, result)
 
@@ -172,8 +194,8 @@ def _incomplete_gamma(a: Value, x: Value, wants_upper: bool) -> Value:
 def _gamma_slope(a: Value, x: Value, scale: Value) -> Value:
     """The lower integral's derivative in `a`, with `scale` in place of `_gamma_weight`."""
     upper = x > a + 1
-    tail = _gamma_tail(p.make_complex(a, _COMPLEX_STEP), p.make_complex(x, 0), upper)
-    slope = scale * (p.real(tail) * (p.log(x) - _digamma(a)) + p.imag(tail) / _COMPLEX_STEP)
+    tail, of_tail = _gamma_tail(a, x, upper, with_slope=True)
+    slope = scale * (tail * (p.log(x) - _digamma(a)) + of_tail)
     return cases(
         (p.equal(x, 0), 0), (_outside_domain(a, x), np.nan), (upper, -slope), otherwise=slope
     )
@@ -194,12 +216,13 @@ def _betainc(a: Value, b: Value, x: Value) -> Value:
     flip = x > (a + 1) / (a + b + 2)
     a, b, x = p.select(flip, b, a), p.select(flip, a, b), p.select(flip, 1 - x, x)
 
-    def terms(n: Value) -> tuple[Value, Value]:
+    def add_level(n: Value, *state: Value) -> list[Value]:
         m = p.floor(n * 0.5)
         top = p.select(p.equal(m * 2, n), m * (b - m), -(a + m) * (a + b + m))
-        return top * x / ((a + n - 1) * (a + n)), p.constant(1.0)
+        return _lentz(top * x / ((a + n - 1) * (a + n)), ones, *state)
 
-    tail = weight / a / _continued_fraction(p.full(x.shape, 1, x.dtype), terms)
+    ones = p.full(x.shape, 1, x.dtype)
+    tail = weight / a / _converge(add_level, ones, ones, ones * 0)[0]
     result = p.select(flip, 1 - tail, tail)
     # With one parameter at 0, all the mass is at one end.
     return p.select(valid & (p.equal(a, 0) ^ p.equal(b, 0)), at_zero, result)

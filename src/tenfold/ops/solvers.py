@@ -1,12 +1,17 @@
 """Inverses and systems of linear equations."""
 
+from typing import Any
+
 import numpy as np
 
 from tenfold import prims as p
 from tenfold.base import errors
+from tenfold.compiler.native import native
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import op
+from tenfold.ops import _elimination as elimination
+from tenfold.ops._elimination import stacked, swap
 from tenfold.ops._gradients import (
     Gradients,
     Tensor,
@@ -21,7 +26,7 @@ from tenfold.ops._gradients import (
     unbroadcast,
     where,
 )
-from tenfold.ops._matrices import LAPACK_TYPES, adjoint_of, lapack_op, matrices, on_threads, squares
+from tenfold.ops._matrices import LAPACK_TYPES, adjoint_of, lapack_op, matrices, squares
 from tenfold.prims import ShapeError, Value
 
 _SOLVE = "matrix: T, rhs: T -> output: T"
@@ -36,8 +41,10 @@ def _require_matching(matrix: np.ndarray, rhs: np.ndarray, leading: slice = slic
     "MatrixInverse BatchMatrixInverse", "input: T -> output: T", T=LAPACK_TYPES, adjoint=False
 )
 def inverse(x: np.ndarray, *, adjoint: bool) -> np.ndarray:
+    identities = np.empty_like(squares(x))
+    identities[...] = np.eye(x.shape[-1], dtype=x.dtype)
     try:
-        result = on_threads(np.linalg.inv, squares(x))
+        result = elimination.solve(x, identities)
     except np.linalg.LinAlgError:
         raise ShapeError("Input is not invertible.") from None
     return adjoint_of(result) if adjoint else result
@@ -47,20 +54,9 @@ def inverse(x: np.ndarray, *, adjoint: bool) -> np.ndarray:
 def solve(matrix: np.ndarray, rhs: np.ndarray, *, adjoint: bool) -> np.ndarray:
     _require_matching(squares(matrix), rhs)
     try:
-        return on_threads(np.linalg.solve, adjoint_of(matrix) if adjoint else matrix, rhs)
+        return elimination.solve(adjoint_of(matrix) if adjoint else matrix, rhs)
     except np.linalg.LinAlgError:
         raise ShapeError("Input matrix is not invertible.") from None
-
-
-def _substitute(lower: np.ndarray, rhs: np.ndarray) -> np.ndarray:
-    """Solves a lower triangular system by halves, so that matrix products do most of the work."""
-    size = lower.shape[-1]
-    if size == 1:
-        return rhs / lower
-    half = size // 2
-    top = _substitute(lower[..., :half, :half], rhs[..., :half, :])
-    rest = rhs[..., half:, :] - lower[..., half:, :half] @ top
-    return np.concatenate([top, _substitute(lower[..., half:, half:], rest)], -2)
 
 
 @lapack_op(
@@ -74,14 +70,9 @@ def triangular_solve(
     matrix: np.ndarray, rhs: np.ndarray, *, lower: bool, adjoint: bool
 ) -> np.ndarray:
     _require_matching(squares(matrix), rhs, slice(-2, -1))
-    batch = p.broadcast_shapes(matrix.shape[:-2], rhs.shape[:-2])
-    if not matrix.size:
-        return np.zeros(batch + rhs.shape[-2:])
-    if adjoint:
-        matrix = adjoint_of(matrix)
-    if lower != adjoint:
-        return _substitute(matrix, rhs)
-    return _substitute(matrix[..., ::-1, ::-1], rhs[..., ::-1, :])[..., ::-1, :]
+    return elimination.solve_triangular(
+        adjoint_of(matrix) if adjoint else matrix, rhs, lower != adjoint
+    )
 
 
 @lapack_op(
@@ -92,21 +83,22 @@ def triangular_solve(
 )
 def least_squares(matrix: np.ndarray, rhs: np.ndarray, l2: np.ndarray, *, fast: bool) -> np.ndarray:
     _require_matching(matrix, rhs)
-    if l2.ndim or l2 < 0:
+    if l2.ndim or l2.item() < 0:
         raise ShapeError(f"l2_regularizer must be a scalar that is not negative, not {l2.tolist()}")
     rows, columns = matrix.shape[-2:]
     if not fast:  # TensorFlow then has no regularizer
         return np.linalg.pinv(matrix, min(rows, columns) * np.finfo(matrix.dtype).eps) @ rhs
     back = adjoint_of(matrix)
     gram = back @ matrix if rows >= columns else matrix @ back
-    gram = gram + l2 * np.eye(min(rows, columns))
+    if l2:
+        gram += (l2 * np.eye(min(rows, columns))).astype(gram.dtype)
     try:
-        np.linalg.cholesky(gram)
+        elimination.cholesky(gram)
+        if rows >= columns:
+            return elimination.solve(gram, back @ rhs)
+        return back @ elimination.solve(gram, rhs)
     except np.linalg.LinAlgError:
         raise ShapeError("the matrix lacks full rank: set l2_regularizer, or fast=False") from None
-    return (
-        np.linalg.solve(gram, back @ rhs) if rows >= columns else back @ np.linalg.solve(gram, rhs)
-    )
 
 
 @op(
@@ -125,6 +117,44 @@ def tridiagonal_matmul(above: Value, main: Value, below: Value, rhs: Value) -> V
     return main * rhs + from_next + p.pad_axis(below[..., 1:, :] * rhs[..., :-1, :], -2, 1, 0)
 
 
+def _solve_tridiagonal(x: Any, above: Any, main: Any, below: Any, pivoting: bool) -> bool:
+    """Elimination leaves in `below` the second diagonal above, which swapping rows fills."""
+    last = len(main) - 1
+    above[last] = 0
+    for i in range(last):
+        lead, below[i + 1] = below[i + 1], 0
+        if pivoting and abs(lead) > abs(main[i]):
+            lead, main[i] = main[i], lead
+            above[i], main[i + 1] = main[i + 1], above[i]
+            below[i + 1], above[i + 1] = above[i + 1], 0
+            swap(x[i], x[i + 1])
+        factor, row = lead / main[i], x[i + 1]
+        main[i + 1] -= factor * above[i]
+        above[i + 1] -= factor * below[i + 1]
+        row -= factor * x[i]
+    for step in range(last + 1):
+        i = last - step
+        row = x[i]
+        if main[i] == 0:
+            return False
+        if step:
+            row -= above[i] * x[i + 1]
+        if step > 1:
+            row -= below[i + 1] * x[i + 2]
+        row /= main[i]
+    return True
+
+
+@native
+def _tridiagonal_each(x: Any, diagonals: Any, pivoting: bool) -> None:
+    for item in range(len(x)):
+        own, solution = diagonals[item], x[item]
+        if not _solve_tridiagonal(solution, own[0], own[1], own[2], pivoting):
+            for i in range(len(solution)):
+                row = solution[i]
+                row *= np.nan
+
+
 @lapack_op(
     "TridiagonalSolve",
     "diagonals: T, rhs: T -> output: T",
@@ -140,28 +170,11 @@ def tridiagonal_solve(
     *batch, size, _ = matrices(rhs).shape
     if diagonals.shape != (*batch, 3, size):
         raise ShapeError(f"diagonals must be {[*batch, 3, size]}, not {list(diagonals.shape)}")
-    if not rhs.size:
-        return rhs
-    # Each row holds three coefficients, from its first one that can be nonzero, then its rhs.
-    rows = np.moveaxis(np.concatenate([diagonals.swapaxes(-1, -2)[..., ::-1], rhs], -1), -2, 0)
-    rows[-1, ..., 2] = 0
-
-    def advance(row: np.ndarray) -> None:
-        row[..., :2], row[..., 2] = row[..., 1:3], 0
-
-    advance(rows[0])
-    for step in range(size - 1):
-        pair = rows[step : step + 2]
-        if partial_pivoting:
-            pair[:] = np.where(abs(pair[1, ..., :1]) > abs(pair[0, ..., :1]), pair[::-1], pair)
-        pair[1] -= pair[0] * (pair[1, ..., :1] / pair[0, ..., :1])
-        advance(pair[1])
-    x = np.zeros((size + 2, *rows[0, ..., 3:].shape), rhs.dtype)
-    for step in reversed(range(size)):
-        row = rows[step]
-        known = row[..., 1:2] * x[step + 1] + row[..., 2:3] * x[step + 2]
-        x[step] = (row[..., 3:] - known) / row[..., :1]
-    return np.moveaxis(np.where(rows[..., :1].all(0), x[:size], np.nan), 0, -2)
+    x = rhs.copy()
+    if x.size:
+        rows = len(stacked(x)) * size
+        _tridiagonal_each(stacked(x), stacked(diagonals.copy()), partial_pivoting, steps=5 * rows)
+    return x
 
 
 @gradient("MatrixInverse")

@@ -1,12 +1,10 @@
 """Translates a small part of Python to LLVM IR, for loops over irregular data such as text.
 
-Integers have 64 bits and wrap around; `>>`, `//` and `%` take them as unsigned. Code that must
-agree with Python masks before those. Vectors and strings can be indexed, sliced and compared, and
-every access is checked. Calls to other Python functions are inlined. Whatever would raise in Python
-returns -1 instead, except that floats may be divided by zero, as NumPy's may.
+`scalars.py` says how numbers behave. A variable keeps the precision of its first value. Vectors and
+strings can be indexed, sliced and compared, and every access is checked. A matrix is a vector of
+rows, and `a[i, j]` is an element. Calls to other Python functions are inlined. Whatever would raise
+in Python returns -1 instead.
 
-Arithmetic on float32 and constants is float32, and any other on floats is float64. A variable keeps
-the precision of its first value. A matrix is a vector of rows, and `a[i, j]` is an element.
 There may be one `bytearray()` at a time, to `clear`, `append` and add to, and store as `bytes`.
 """
 
@@ -15,7 +13,6 @@ from __future__ import annotations
 import ast
 import builtins
 import inspect
-import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,7 +22,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.compiler.llvm import texts
-from tenfold.compiler.llvm.builder import Builder, Reg, element_type, is_literal, literal
+from tenfold.compiler.llvm.builder import Reg, literal
+from tenfold.compiler.llvm.scalars import FLOATS, Complex, Scalars
 from tenfold.compiler.llvm.texts import BYTES_TYPE, FIRST, NULL, Buffer
 
 BYTE = np.dtype(np.uint8)
@@ -38,28 +36,6 @@ IMPORTS = (
     "PyLong_FromLongLong",
 )
 
-_OPERATORS: dict[type, tuple[str, str]] = {  # for integers, and for floats
-    ast.Add: ("add", "fadd"),
-    ast.Sub: ("sub", "fsub"),
-    ast.Mult: ("mul", "fmul"),
-    ast.Div: ("", "fdiv"),
-    ast.FloorDiv: ("udiv", ""),
-    ast.Mod: ("urem", ""),
-    ast.BitAnd: ("and", ""),
-    ast.BitOr: ("or", ""),
-    ast.BitXor: ("xor", ""),
-    ast.LShift: ("shl", ""),
-    ast.RShift: ("lshr", ""),
-    ast.Eq: ("icmp eq", "fcmp oeq"),
-    ast.NotEq: ("icmp ne", "fcmp une"),
-    ast.Lt: ("icmp slt", "fcmp olt"),
-    ast.LtE: ("icmp sle", "fcmp ole"),
-    ast.Gt: ("icmp sgt", "fcmp ogt"),
-    ast.GtE: ("icmp sge", "fcmp oge"),
-}
-_EXACT: dict[Any, str] = {np.floor: "floor", np.ceil: "ceil", np.rint: "rint", np.sqrt: "sqrt"}
-_IN_LIBM = math.exp, math.log, math.log1p, math.sin, math.cos, math.pow, math.sqrt, math.lgamma
-_FLOATS = "float", "double"
 _LONG = 1 << 14  # elements, from which other threads may run meanwhile
 
 
@@ -92,22 +68,16 @@ def _mapped(function: Callable[..., Any], value: Any, *others: Any) -> Any:
     if isinstance(value, Reg):
         return function(value, *others)
     if isinstance(value, Vector):
-        parts = [(x.start, x.size, x.inner, x.owner) for x in (value, *others)]
-        start, size, inner, owner = _mapped(function, *parts)
+        fields = [(x.start, x.size, x.inner, x.owner) for x in (value, *others)]
+        start, size, inner, owner = _mapped(function, *fields)
         return Vector(start, size, value.dtype, inner, owner)
-    return tuple(_mapped(function, *parts) for parts in zip(value, *others, strict=True))
+    parts = tuple(_mapped(function, *each) for each in zip(value, *others, strict=True))
+    return Complex(*parts) if isinstance(value, Complex) else parts
 
 
-class _Plain(Builder):
-    """Leaves each instruction where it is written, and its improvement to LLVM."""
-
-    def pure(self, text: str, element: str, lanes: int, *operands: Reg, floor: int = 0) -> Reg:
-        return self.emit(text, element, lanes)
-
-
-class Translator:
+class Translator(Scalars):
     def __init__(self) -> None:
-        self.b = _Plain()
+        super().__init__()
         self._frames: list[_Frame] = []
         self._maker, self._buffer = texts.Maker(self.b), Buffer(self.b)
 
@@ -155,16 +125,9 @@ class Translator:
     def _jump(self, target: str, following: str = "") -> None:
         self.b.line(f"br label %{target}\n{following or self.b.fresh('unreached')}:")
 
-    def _unless(self, condition: Reg, target: str) -> None:
-        following = self.b.fresh("next")
-        self.b.line(f"br {condition}, label %{following}, label %{target}\n{following}:")
-
-    def _require(self, comparison: str, x: Reg, y: Any) -> None:
-        self._unless(self.b.compare(comparison, x, y), "failed")
-
     def _truth(self, node: ast.expr) -> Reg:
         x = self._number(self.value(node))
-        return self.b.compare("fcmp une" if x.element in _FLOATS else "icmp ne", x, 0)
+        return self.b.compare("fcmp une" if x.element in FLOATS else "icmp ne", x, 0)
 
     def _inlined(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
         frame = _Frame(vars(builtins) | function.__globals__, {}, [], self.b.fresh("returned"))
@@ -255,7 +218,7 @@ class Translator:
             )
 
         def store(x: Reg, place: Reg) -> None:
-            if place.element in _FLOATS:
+            if place.element in FLOATS:
                 x = self._float(x, place.element)
             if x.type != place.element:
                 raise TypeError(f"{name} holds {place.element}, and cannot take {x.type}")
@@ -300,20 +263,17 @@ class Translator:
             text = b.load(address, "ptr")
             self._require("icmp eq", b.load(b.offset(text, texts.TYPE), "ptr"), BYTES_TYPE)
             return self._text(text)
-        x = b.load(address, element_type(dtype))
-        return x if dtype.kind == "f" else b.resize(x, "i64", dtype.kind == "i")
+        return self._load(address, dtype)
 
     def _write(self, vector: Vector, index: Reg, x: Any) -> None:
         assert not vector.inner
-        b, address, dtype = self.b, self._element(vector, index), vector.dtype
+        address, dtype = self._element(vector, index), vector.dtype
         if dtype.kind == "O":
             text = self._maker.made(x.start, x.size, getattr(x, "owner", NULL))
             self._require("icmp ne", text, NULL)
             self._maker.put(text, address)
-        elif dtype.kind == "f":
-            b.store(self._float(x, element_type(dtype)), address)
         else:
-            b.store(b.cast("trunc", x, element_type(dtype)), address)
+            self._save(x, address, dtype)
 
     def _slice(self, vector: Vector, bounds: ast.Slice) -> Vector:
         """Bounds must not be negative."""
@@ -372,56 +332,31 @@ class Translator:
                 factors = [self.value(node.value)]
         vectors = [each for each in (x, *factors) if isinstance(each, Vector)]
         for each in vectors:
-            assert each.dtype.kind == "f" and not each.inner
+            assert each.dtype.kind in "fc" and not each.inner
             self._require("icmp eq", x.size, each.size)
         self._set(counter := b.fresh("counter "), 0)
         with self._looping() as end:
             self._unless(b.compare("icmp slt", count := self._get(counter), x.size), end)
             self._set(counter, b.binary("add nsw", count, 1))
             old, y, *others = (
-                b.load(self._address(each, count), element_type(each.dtype))
+                self._load(self._address(each, count), each.dtype)
                 if isinstance(each, Vector)
                 else each
                 for each in (x, *factors)
             )
             new = self._apply(node.op, old, self._apply(ast.Mult(), y, *others) if others else y)
-            b.store(self._float(new, old.element), self._address(x, count))
+            self._save(new, self._address(x, count), x.dtype)
 
     # Expressions
 
-    def _number(self, value: Any) -> Any:
-        """Constants as registers."""
-        if isinstance(value, float):
-            return literal(value, "double")
-        if isinstance(value, int):
-            return literal((value + 2**63) % 2**64 - 2**63, "i64")
-        return tuple(map(self._number, value)) if type(value) is tuple else value
-
-    def _float(self, x: Reg, element: str = "double") -> Reg:
-        kind = "sitofp" if x.element == "i64" else "fpext" if element == "double" else "fptrunc"
-        return self.b.cast(kind, x, element)
-
-    def _alike(self, x: Reg, y: Reg) -> tuple[Reg, Reg]:
-        """As floats of one precision."""
-        strong = {each.element for each in (x, y) if not is_literal(each)} - {"i64"}
-        element = "float" if strong == {"float"} else "double"
-        return self._float(x, element), self._float(y, element)
-
-    def _apply(self, op: ast.AST, x: Any, y: Any) -> Reg:
-        b, (x, y) = self.b, self._number((x, y))
-        if isinstance(x, Vector):
-            common = b.intrinsic("smin", x.size, y.size)
-            order = b.cast("sext", b.call("memcmp", "i32", x.start, y.start, common), "i64")
-            order = b.select(b.compare("icmp eq", order, 0), b.binary("sub", x.size, y.size), order)
-            return self._apply(op, order, 0)
-        if is_float := x.element in _FLOATS or y.element in _FLOATS or isinstance(op, ast.Div):
-            x, y = self._alike(x, y)
-        name = _OPERATORS[type(op)][is_float]
-        if name in ("udiv", "urem"):
-            self._require("icmp ne", y, 0)
-        elif name in ("shl", "lshr"):
-            self._require("icmp ult", y, 64)
-        return b.cast("zext", b.compare(name, x, y), "i64") if " " in name else b.binary(name, x, y)
+    def _apply(self, op: ast.AST, x: Any, y: Any) -> Any:
+        if not isinstance(x, Vector):
+            return super()._apply(op, x, y)
+        b = self.b
+        common = b.intrinsic("smin", x.size, y.size)
+        order = b.cast("sext", b.call("memcmp", "i32", x.start, y.start, common), "i64")
+        order = b.select(b.compare("icmp eq", order, 0), b.binary("sub", x.size, y.size), order)
+        return self._apply(op, order, 0)
 
     def _either(self, test: ast.expr, then: ast.expr, otherwise: ast.expr) -> Any:
         name = self.b.fresh("choice ")
@@ -445,7 +380,7 @@ class Translator:
                 return self._apply(node.op, self.value(node.left), self.value(node.right))
             case ast.UnaryOp(op=ast.USub()):
                 x = self.value(node.operand)
-                return self._apply(ast.Mult(), x, -1) if isinstance(x, Reg) else -x
+                return self._apply(ast.Mult(), x, -1) if isinstance(x, Reg | Complex) else -x
             case ast.UnaryOp(op=ast.Not()):
                 return self._apply(ast.Eq(), self.value(node.operand), 0)
             case ast.Compare(ops=[op], comparators=[other]):
@@ -475,36 +410,6 @@ class Translator:
             case ast.Call(keywords=[]):
                 return self._call(self.value(node.func), list(map(self.value, node.args)))
         raise NotImplementedError(f"cannot translate `{ast.unparse(node)}`")
-
-    def _math(self, function: Any, x: Reg, *others: Reg) -> Reg | None:
-        b = self.b
-        if function is min or function is max:
-            if x.element == others[0].element == "i64":
-                return b.intrinsic(f"s{function.__name__}", x, *others)
-            x, y = self._alike(x, *others)
-            return b.select(b.compare("fcmp olt" if function is min else "fcmp ogt", y, x), y, x)
-        if function is abs:
-            return b.intrinsic("fabs", x)
-        if function in (float, np.float64, np.float32):
-            return self._float(x, "float" if function is np.float32 else "double")
-        if function is int:
-            if x.element in _FLOATS:
-                self._require("fcmp olt", b.intrinsic("fabs", x), 2.0**63)
-            return b.cast("fptosi", x, "i64")
-        if function in _EXACT:
-            return b.intrinsic(_EXACT[function], x)
-        if function not in _IN_LIBM:
-            return None
-        operands = [self._float(each) for each in (x, *others)]
-        result = b.call(function.__name__, "double", *operands)
-        # Python raises if finite numbers give one that is not.
-        is_fine = b.compare("fcmp olt", b.intrinsic("fabs", result), math.inf)
-        for each in operands:
-            is_fine = b.binary(
-                "or", is_fine, b.compare("fcmp ueq", b.intrinsic("fabs", each), math.inf)
-            )
-        self._unless(is_fine, "failed")
-        return result
 
     def _call(self, function: Any, arguments: list[Any]) -> Any:
         b, (x, *others) = self.b, self._number(tuple(arguments))
