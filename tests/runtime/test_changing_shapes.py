@@ -102,13 +102,14 @@ def test_a_function_uses_them_and_sees_new_weights_and_infinities(served):
 
 
 @pytest.mark.parametrize("caller", ["Session", "GraphSession", "foreign memory"])
-def test_fed_weights_may_be_changed_in_place_between_runs(served, caller):
+@pytest.mark.parametrize("width", [8, 64])
+def test_fed_weights_may_be_changed_in_place_between_runs(served, caller, width):
     rng, graph = np.random.default_rng(3), EditableGraph()
     with graph.as_default(), graph.changing():
-        x, w = (tf.compat.v1.placeholder(tf.float32, shape) for shape in ([None, 16], [16, 8]))
+        x, w = (tf.compat.v1.placeholder(tf.float32, shape) for shape in ([None, 16], [16, width]))
         y = tf.matmul(x, w)
-    weights, python, strict = whole(rng, 16, 8), Session(graph=graph), GraphSession(graph)
-    lent = np.frombuffer(weights.data, np.float32).reshape(16, 8)  # as a TF_Tensor's is
+    weights, python, strict = whole(rng, 16, width), Session(graph=graph), GraphSession(graph)
+    lent = np.frombuffer(weights.data, np.float32).reshape(16, -1)  # as a TF_Tensor's is
     for rows in range(300, 330):
         batch = whole(rng, rows, 16)
         if caller == "Session":

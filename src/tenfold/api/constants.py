@@ -9,8 +9,9 @@ from tenfold.base.dtypes import as_dtype
 from tenfold.base.shapes import TensorShape
 from tenfold.core.defaults import SCOPE, defaults, eagerly
 from tenfold.core.dispatch import constant_in, in_graph
-from tenfold.core.graph import SymbolicTensor, graph_being_built
+from tenfold.core.graph import graph_being_built
 from tenfold.core.literals import common_array, leaf_types
+from tenfold.core.operation import SymbolicTensor
 from tenfold.core.tensor import EagerTensor, Tensor, TensorLike, has_tensors, to_tensor
 from tenfold.runtime import eager
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.base import errors
+from tenfold.base import errors, protos
 from tenfold.base.dtypes import DType
 from tenfold.core import foreign, registry
 from tenfold.core.file_policy import refuse_python
@@ -84,7 +84,7 @@ class Step:
             )
         named = self.op.name if self.name == self.op.name else f"{self.op.name} '{self.name}'"
         error = kind.of(f"{named}: {problem}").with_traceback(problem.__traceback__)
-        error.node_def = _node_def(self.name, self.op.name)
+        error.node_def = protos.NodeDef(name=self.name, op=self.op.name)
         return error
 
     def compute(self, inputs: Sequence[Any]) -> list[Any]:
@@ -124,12 +124,6 @@ class Step:
             return lowering(*inputs)
         except ValueError:
             raise Untraceable from None
-
-
-def _node_def(name: str, op: str) -> Any:
-    from tenfold.base import protos
-
-    return protos.NodeDef(name=name, op=op)
 
 
 def unsupported(operations: Sequence[Operation]) -> dict[str, list[str]]:

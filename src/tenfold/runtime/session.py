@@ -19,6 +19,7 @@ from tenfold.runtime.driver import Runner
 from tenfold.runtime.plan import Plan
 from tenfold.runtime.session_values import joined, parts
 
+_QUICKLY_COPIED = 2048  # bytes
 _LEAVES = frozenset({str, SymbolicTensor, Operation})
 
 
@@ -54,7 +55,9 @@ def may_keep_feeds(plan: Plan) -> bool:
 
 
 def lent(array: np.ndarray) -> np.ndarray:
-    """A view of a caller's array, which no kernel takes for weights that will stay as they are."""
+    """A caller's array, in a form that no kernel takes for weights that will stay as they are."""
+    if array.nbytes <= _QUICKLY_COPIED:
+        return array.copy()
     exports_buffer = array.dtype.isbuiltin == 1 and not array.dtype.hasobject
     return np.asarray(array.data) if exports_buffer else array.view()
 

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tenfold.base import dtypes, errors
+from tenfold.base import dtypes, errors, protos
 from tenfold.base.frames import users_line
 from tenfold.core.tensor import EagerTensor
 from tenfold.prims.ir import RemoteArray
@@ -134,8 +134,6 @@ class FirstNanDevice(CustomDevice):
 
 
 def _report(op: FinishedOp, extent: str) -> errors.OpError:
-    from tenfold.base import protos
-
     lines = [f"{op.label} gave NaN in {extent}"]
     if op.source is not None:
         lines.append('  File "{}", line {}'.format(*op.source))

@@ -15,7 +15,9 @@ from tenfold.base import dtypes, protos
 from tenfold.core import registry
 from tenfold.core.calling import ops
 from tenfold.core.function_defs import LibraryWriter
-from tenfold.core.graph import PRODUCER, Function, Graph, Operation
+from tenfold.core.functions import Function
+from tenfold.core.graph import PRODUCER, Graph
+from tenfold.core.operation import Operation
 from tenfold.core.resources import ANONYMOUS, VariableCell
 from tenfold.core.tensor import EagerTensor, to_tensor
 from tenfold.frontend import structures
