@@ -3,6 +3,7 @@
 import numpy as np
 
 import tenfold
+from tests import outcomes
 
 
 def normal(*shape):
@@ -20,16 +21,8 @@ def plain(tf, value):
 
 
 def assert_same(got, want):
-    if isinstance(want, list):
-        assert isinstance(got, list)
-        for one, other in zip(got, want, strict=True):
-            assert_same(one, other)
-    elif isinstance(want, np.ndarray | np.generic):
-        # An element is a sum whose terms may be as large as the largest element.
-        atol = 1e-5 * np.abs(want).max(initial=1)
-        np.testing.assert_allclose(got, want, rtol=1e-4, atol=atol, strict=True)
-    else:
-        assert got == want
+    # An element is a sum whose terms may be as large as the largest element.
+    outcomes.assert_same(got, want, lambda x: (1e-4, 1e-5 * np.abs(x).max(initial=1)))
 
 
 def compare(program, tensorflow):
@@ -50,9 +43,3 @@ def two_orders(tf, function, *sources):
         first = gradient(tf, function, *sources)
         total = tf.add_n([tf.reduce_sum(tf.square(g)) for g in first])
     return first, tape.gradient(total, list(sources))
-
-
-def table():
-    """A list of programs, and a decorator that adds one."""
-    programs = []
-    return programs, lambda program: programs.append(program) or program

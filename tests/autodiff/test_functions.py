@@ -5,10 +5,11 @@ import pytest
 
 import tenfold
 from tenfold.runtime import stage
-from tests.autodiff.programs import assert_same, compare, gradient, normal, plain, table, two_orders
+from tests.autodiff.programs import assert_same, compare, gradient, normal, plain, two_orders
+from tests.outcomes import Programs
 
 # Each takes a matrix and a variable, and gives a result to differentiate twice.
-BODIES, body = table()
+BODIES = body = Programs()
 
 
 @body
@@ -226,7 +227,7 @@ def test_calls_watch_variables_and_keep_slices_and_unconnected_inputs(tensorflow
     compare(run, tensorflow)
 
 
-LISTS, on_lists = table()
+LISTS = on_lists = Programs()
 
 
 def _list(tf, x):

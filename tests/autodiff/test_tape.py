@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import tenfold
-from tests.autodiff.programs import compare, gradient, normal, table, two_orders
+from tests.autodiff.programs import compare, gradient, normal, two_orders
+from tests.outcomes import Programs
 
 # Each takes a matrix and a variable, and runs both eagerly and in a function.
-PROGRAMS, program = table()
+PROGRAMS = program = Programs()
 
 
 @program

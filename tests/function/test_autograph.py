@@ -3,7 +3,7 @@ import functools
 import pytest
 
 import tenfold
-from tests.function.outcomes import Programs, raised
+from tests.outcomes import Programs, raised
 
 program, mistake, python = Programs(), Programs(), Programs()
 

@@ -1,5 +1,5 @@
 import tenfold
-from tests.function.outcomes import Programs, raised
+from tests.outcomes import Programs, raised
 
 program, mistake = Programs(), Programs()
 

@@ -11,7 +11,7 @@ import pytest
 
 import tenfold
 from tenfold.runtime.routine import Routine
-from tests.function.outcomes import Programs, raised
+from tests.outcomes import Programs, raised
 
 program = Programs()
 Pair = collections.namedtuple("Pair", "a b")

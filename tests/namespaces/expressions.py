@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import tenfold
+from tests.outcomes import assert_same
 
 
 def ramp(*shape):
@@ -29,19 +30,8 @@ def plain(value):
     return np.asarray(found, object if isinstance(found, bytes) else None)
 
 
-def assert_same(actual, expected):
-    assert type(actual) is type(expected)
-    if isinstance(expected, dict):
-        assert actual.keys() == expected.keys()
-        actual, expected = [actual[key] for key in expected], list(expected.values())
-    if isinstance(expected, list):
-        for pair in zip(actual, expected, strict=True):
-            assert_same(*pair)
-    elif expected.dtype.kind in "fc":
-        tolerance = max(2e-5, 2 * np.finfo(expected.dtype).eps)
-        np.testing.assert_allclose(actual, expected, tolerance, tolerance, strict=True)
-    else:
-        np.testing.assert_array_equal(actual, expected, strict=True)
+def _tolerances(want):
+    return [max(2e-5, 2 * np.finfo(want.dtype).eps)] * 2
 
 
 def _evaluate(tf, expression, names):
@@ -85,8 +75,8 @@ def table_test(table, scope):
             assert actual.type.__name__ == expected.type.__name__
             return
         result = plain(_evaluate(tensorflow, expression, theirs))
-        assert_same(plain(_evaluate(tenfold, expression, ours)), result)
+        assert_same(plain(_evaluate(tenfold, expression, ours)), result, _tolerances)
         if not line.startswith("="):
-            assert_same(plain(_in_function(expression, ours)), result)
+            assert_same(plain(_in_function(expression, ours)), result, _tolerances)
 
     return test

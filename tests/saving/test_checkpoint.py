@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import tenfold
-from tests.saving.outcomes import assert_same, plain
+from tests.outcomes import assert_same, plain
 
 Pair = collections.namedtuple("Pair", "low high")
 

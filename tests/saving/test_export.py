@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tenfold
-from tests.saving.outcomes import assert_same, plain
+from tests.outcomes import assert_same, plain
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 WORDS = np.array([b"b", b"new", b"z"], object)
@@ -110,11 +110,6 @@ def saved(tensorflow, tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(saved, tensorflow):
     return plain(use(tensorflow, tensorflow.saved_model.load(saved[tensorflow])))
-
-
-@pytest.fixture(params=["tenfold", "tensorflow"])
-def either(request, tensorflow):
-    return tenfold if request.param == "tenfold" else tensorflow
 
 
 def test_both_load_what_we_write(either, saved, expected):
@@ -255,3 +250,12 @@ def test_refusals_match_and_leave_nothing(spoil, tensorflow, tmp_path):
         kinds.append(caught.type.__name__)
         assert tf is tensorflow or not os.listdir(tmp_path)
     assert kinds[0] == kinds[1]
+
+
+def test_inputs_that_share_a_name_are_numbered(either, tmp_path):
+    spec, root = either.TensorSpec([]), either.Module()
+    signature = [[spec] * 3, either.TensorSpec([], name="x_4"), [spec]]
+    root.f = either.function(lambda x, y, z: either.add_n([*x, y, *z]), input_signature=signature)
+    either.saved_model.save(root, str(tmp_path), root.f)
+    takes = tenfold.saved_model.load(tmp_path).signatures["serving_default"]
+    assert sorted(takes.structured_input_signature[1]) == ["x", "x_1", "x_2", "x_4", "z"]

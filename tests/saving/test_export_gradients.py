@@ -8,11 +8,6 @@ import tenfold
 X = np.array([1.0, 2.0], np.float32)
 
 
-@pytest.fixture(params=["tenfold", "tensorflow"])
-def either(request, tensorflow):
-    return tenfold if request.param == "tenfold" else tensorflow
-
-
 def constant(tf, root):
     return tf.custom_gradient(lambda x: (x * 2, lambda g: g * 5))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold
-from tests.saving.outcomes import assert_same_use, plain
+from tests.outcomes import assert_same_use, plain
 
 X = np.arange(8, dtype=np.float32).reshape(2, 4)
 FORMS = {

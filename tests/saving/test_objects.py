@@ -11,7 +11,7 @@ from tenfold.base import protos
 from tenfold.core.functions import Function
 from tenfold.core.resources import Resources
 from tenfold.runtime.driver import Runner
-from tests.saving.outcomes import assert_same_use
+from tests.outcomes import assert_same_use
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 Pair = collections.namedtuple("Pair", "low high")

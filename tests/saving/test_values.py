@@ -3,7 +3,7 @@
 import pytest
 
 import tenfold
-from tests.saving.outcomes import assert_same, plain
+from tests.outcomes import assert_same, plain
 
 
 def ragged(x):

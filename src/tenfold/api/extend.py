@@ -8,9 +8,8 @@ __getattr__, __dir__ = lazy(
         "core.attributes": "FLOATS INTEGERS NUMBERS one_of",
         "core.file_policy": "Connects Reads Writes",
         "core.plugin_ops": "register_op",
-        "frontend.op_builder": """
-            OpBuilder Trace attrs_proto debug_string device_dimensions summarize
-        """,
+        "frontend.descriptions": "debug_string device_dimensions summarize",
+        "frontend.op_builder": "OpBuilder Trace attrs_proto",
         "prims": "prims:",
         "runtime.collectives.groups": "Collectives collectives",
         "runtime.contexts.context": "Context Policy current_context",

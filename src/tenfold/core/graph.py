@@ -410,3 +410,11 @@ def reset_default_graph() -> None:
 def build_by_default(enabled: bool) -> None:
     """Chooses whether ops outside any graph join the process's graph, or run at once."""
     type(defaults).graph = _global_graph if enabled else None
+
+
+def outermost_graph() -> Graph | None:
+    """The graph around every function being traced, or None if that is eager execution."""
+    graph = defaults.graph
+    while graph is not None and graph.building_function:
+        graph = graph.outer_graph
+    return graph

@@ -10,12 +10,18 @@ import numpy as np
 from tenfold.base import dtypes
 from tenfold.base.shapes import TensorShape
 from tenfold.core.calling import ops
-from tenfold.core.graph import Function, graph_being_built
+from tenfold.core.graph import graph_being_built
 from tenfold.core.tensor import Tensor, to_tensor
 from tenfold.frontend import nest
 from tenfold.frontend.binding import show
 from tenfold.frontend.specs import TypeSpec, components, compose, decompose, describe
-from tenfold.frontend.tracing import FuncGraph, apply_functional, placeholders, shared_captures
+from tenfold.frontend.tracing import (
+    FuncGraph,
+    apply_functional,
+    op_running,
+    placeholders,
+    shared_captures,
+)
 
 Thunk = Callable[[], Any]
 
@@ -37,10 +43,6 @@ def require_alike(first: Any, second: Any, what: str, error: type[Exception] = T
     for one, other in zip(nest.flatten(first), nest.flatten(second), strict=True):
         if one is not None and one.dtype is not other.dtype:
             raise TypeError(problem)
-
-
-def _kind(type: str, functions: Sequence[Function]) -> str:
-    return type if any(function.stateful for function in functions) else f"Stateless{type}"
 
 
 def _shapes(specs: Any) -> list[TensorShape]:
@@ -88,7 +90,9 @@ class Branches:
             attrs = {"then_branch": functions[0], "else_branch": functions[1]}
         attrs["Tout"] = [tensor.dtype.base_dtype for tensor in functions[0].outputs]
         attrs["output_shapes"] = shapes = _shapes(specs)
-        outputs = apply_functional(_kind(type, functions), [selector, captures], self.name, **attrs)
+        outputs = apply_functional(
+            op_running(type, functions), [selector, captures], self.name, **attrs
+        )
         return compose(specs, _shaped(outputs, shapes))
 
 
@@ -116,7 +120,7 @@ def unwrapped(result: Any) -> Any:
     return result[0] if type(result) in (list, tuple) and len(result) == 1 else result
 
 
-def _require_callable(**functions: Any) -> None:
+def require_callable(**functions: Any) -> None:
     for name, function in functions.items():
         if not callable(function):
             raise TypeError(f"'{name}' must be callable, but is {function!r:.80}")
@@ -124,7 +128,7 @@ def _require_callable(**functions: Any) -> None:
 
 def cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
     """`true_fn()` if `pred` holds, and otherwise `false_fn()`."""
-    _require_callable(true_fn=true_fn, false_fn=false_fn)
+    require_callable(true_fn=true_fn, false_fn=false_fn)
     if graph_being_built() is None or isinstance(pred, bool):
         return true_fn() if pred else false_fn()
     selector = scalar_condition(pred)
@@ -143,7 +147,7 @@ def case(
     for pred, function in pairs:
         if not isinstance(pred, Tensor) or pred.dtype is not dtypes.bool:
             raise TypeError(f"A predicate must be a bool tensor, not {describe(pred)}")
-        _require_callable(fn=function)
+        require_callable(fn=function)
     if pairs and (exclusive or default is None):
         count = ops.AddN([ops.Cast(pred, DstT=dtypes.int32) for pred, _ in pairs])
         least, most = int(default is None), 1 if exclusive else len(pairs)
@@ -258,7 +262,7 @@ def staged_loop(
     functions = [testing.function(testing.inputs_for(captures)), stepping.function(inputs)]
     shapes = [tensor.shape for tensor in inputs]
     results = apply_functional(
-        _kind("While", functions),
+        op_running("While", functions),
         [[*initial, *captures]],
         name,
         cond=functions[0],
@@ -280,7 +284,7 @@ def while_loop(
     name: str | None = None,
 ) -> Any:
     """Replaces `loop_vars` by `body(*loop_vars)` while `cond(*loop_vars)` holds."""
-    _require_callable(cond=cond, body=body)
+    require_callable(cond=cond, body=body)
     if not isinstance(loop_vars, list | tuple) or not loop_vars:
         raise ValueError(f"loop_vars must be a list or a tuple of values, not {show(loop_vars)}")
     if parallel_iterations < 1:

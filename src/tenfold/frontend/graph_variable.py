@@ -11,7 +11,7 @@ from tenfold.base.shapes import TensorShape
 from tenfold.core.calling import ops
 from tenfold.core.defaults import defaults
 from tenfold.core.dispatch import in_graph
-from tenfold.core.graph import Graph, Operation, SymbolicTensor
+from tenfold.core.graph import Graph, Operation, SymbolicTensor, outermost_graph
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend.variable import Variable, VariableAggregation, VariableSynchronization
 
@@ -124,10 +124,7 @@ class GraphVariable(Variable):
 @contextmanager
 def outside_functions() -> Iterator[Graph | None]:
     """Enters the graph around all functions, free of control dependencies. None is eager."""
-    graph = defaults.graph
-    while graph is not None and graph.building_function:
-        graph = graph.outer_graph
-    if graph is None:
+    if (graph := outermost_graph()) is None:
         yield None
         return
     with graph.as_default(), graph.control_dependencies(None):

@@ -15,7 +15,7 @@ from tenfold.frontend import nest
 from tenfold.frontend.autograph import converted
 from tenfold.frontend.composite import RaggedTensor, SparseTensor
 from tenfold.frontend.composite.partitions import lengths_from_splits, splits_from_rowids
-from tenfold.frontend.control_flow import while_loop
+from tenfold.frontend.control_flow import require_callable, while_loop
 from tenfold.frontend.dimensions import as_index, length
 from tenfold.frontend.function import function
 from tenfold.frontend.specs import (
@@ -148,8 +148,7 @@ def map_fn(
     fn_output_signature: Any = None,
 ) -> Any:
     """The results of `fn` on each row of `elems`, stacked."""
-    if not callable(fn):
-        raise TypeError(f"fn must be callable, but is {fn!r:.80}")
+    require_callable(fn=fn)
     rows, fn = _Rows(elems), converted(fn)
     signature = dtype if fn_output_signature is None else fn_output_signature
     if signature is None:
@@ -200,8 +199,7 @@ def _accumulate(
     keep_all: bool,
     **options: Any,
 ) -> Any:
-    if not callable(fn):
-        raise TypeError(f"fn must be callable, but is {fn!r:.80}")
+    require_callable(fn=fn)
     rows, fn = _Rows(elems), converted(fn)
 
     def place(index: Any) -> Any:

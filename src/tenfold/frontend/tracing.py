@@ -19,7 +19,7 @@ from tenfold.core.calling import ops
 from tenfold.core.defaults import Defaults, defaults
 from tenfold.core.dispatch import dispatch
 from tenfold.core.functions import Function, functions_in
-from tenfold.core.graph import Graph
+from tenfold.core.graph import Graph, outermost_graph
 from tenfold.core.inference import inherit
 from tenfold.core.operation import Operation, SymbolicTensor
 from tenfold.core.registry import Op
@@ -263,6 +263,11 @@ def trace(
     return Traced(graph.function(), graph, graph.external_captures, specs)
 
 
+def op_running(type: str, functions: Sequence[Function]) -> str:
+    """The name of the `If`, `Case` or `While` for these functions, which may be stateless."""
+    return type if any(function.stateful for function in functions) else f"Stateless{type}"
+
+
 def apply_functional(type: str, inputs: Sequence[Any], name: str | None, **attrs: Any) -> list[Any]:
     """The outputs of an op that runs functions, whose last input and only output are lists."""
     op = registry.get(type)
@@ -280,14 +285,6 @@ def call(function: Function, inputs: Sequence[Any], name: str | None = None) -> 
         if isinstance(output, SymbolicTensor):
             output.hint_shape(inside.shape)
     return outputs
-
-
-def outermost_graph() -> Graph | None:
-    """The graph around every function being traced, or None if that is eager execution."""
-    graph = defaults.graph
-    while isinstance(graph, FuncGraph):
-        graph = graph.outer_graph
-    return graph
 
 
 @contextmanager

@@ -13,8 +13,9 @@ import numpy as np
 from tenfold.core.calling import ops
 from tenfold.core.defaults import defaults
 from tenfold.core.gradients import IndexedSlices
+from tenfold.core.graph import outermost_graph
 from tenfold.core.tensor import EagerTensor, to_tensor
-from tenfold.frontend.tracing import init_scope, outermost_graph
+from tenfold.frontend.tracing import init_scope
 from tenfold.frontend.variable import Variable, VariableAggregation, VariableSynchronization
 from tenfold.runtime.collectives.workers import Request
 from tenfold.runtime.contexts.context import device_scope

@@ -12,10 +12,11 @@ from tenfold.api.static_values import get_static_value
 from tenfold.base import dtypes
 from tenfold.core.calling import ops
 from tenfold.core.defaults import Defaults, defaults
+from tenfold.core.graph import outermost_graph
 from tenfold.core.resources import ANONYMOUS
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend.control_flow import cond
-from tenfold.frontend.tracing import init_scope, outermost_graph
+from tenfold.frontend.tracing import init_scope
 from tenfold.runtime.collectives.workers import joined
 from tenfold.strategies.strategy import get_replica_context
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -157,15 +157,12 @@ def branch_gradient(call: Call, *raw: Any) -> list[Any]:
         graph.close(outputs)
     captures = tracing.shared_captures([graph for graph, _ in backward])
     functions = [graph.function(graph.inputs_for(captures)) for graph, _ in backward]
-    names = residuals.IFS if call.op.name in residuals.IFS else residuals.CASES
-    results: Iterator[Any] = iter(
-        tracing.apply_functional(
-            names[not any(function.stateful for function in functions)],
-            [choice, [*arguments, *captures]],
-            None,
-            Tout=list(types.values()),
-            **residuals.as_branches(call.attrs, functions),
-        )
+    results = tracing.apply_functional(
+        tracing.op_running(call.op.name.removeprefix("Stateless"), functions),
+        [choice, [*arguments, *captures]],
+        None,
+        Tout=list(types.values()),
+        **residuals.as_branches(call.attrs, functions),
     )
     gradients = dict(zip(types, results, strict=True))
     return [None, *(shaped_like(gradients.get(n), x) for n, x in enumerate(inputs))]

@@ -27,7 +27,7 @@ def run(
     specs = [TensorSpec(tensor.shape, tensor.dtype) for tensor in body.inputs]
     cond = tracing.trace(lambda done, count, *_: done < count, specs, name=f"{graph.name}_cond")
     results = tracing.apply_functional(
-        "While" if body.stateful else "StatelessWhile",
+        tracing.op_running("While", [body]),
         [[ops.Identity(0), count, *initial, *graph.external_captures]],
         None,
         cond=cond.function,

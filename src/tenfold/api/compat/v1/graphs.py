@@ -7,9 +7,13 @@ import numpy as np
 from tenfold.api import raw_ops, scopes
 from tenfold.api.compat.v1 import dimensions
 from tenfold.base.shapes import TensorShape
-from tenfold.core.graph import build_by_default, get_default_graph, graph_being_built
+from tenfold.core.graph import (
+    build_by_default,
+    get_default_graph,
+    graph_being_built,
+    outermost_graph,
+)
 from tenfold.frontend.composite import SparseTensor
-from tenfold.frontend.graph_variable import outside_functions
 
 
 class GraphKeys:
@@ -149,8 +153,7 @@ def enable_v2_behavior() -> None:
 
 def executing_eagerly_outside_functions() -> bool:
     """Whether ops run at once outside all the functions that are being traced."""
-    with outside_functions() as graph:
-        return graph is None
+    return outermost_graph() is None
 
 
 def resource_variables_enabled() -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 import tenfold as tf
 from tenfold.api.compat.v1 import graphs, initial_values
 from tenfold.api.compat.v1.graphs import GraphKeys
-from tenfold.core.graph import get_default_graph
+from tenfold.core.graph import get_default_graph, outermost_graph
 from tenfold.frontend.graph_variable import make_variable, outside_functions
 
 
@@ -101,8 +101,7 @@ class _Store:
 
 
 def _store() -> _Store:
-    with outside_functions() as graph:
-        return vars(graph or get_default_graph()).setdefault("_variable_store", _Store())
+    return vars(outermost_graph() or get_default_graph()).setdefault("_variable_store", _Store())
 
 
 def get_variable_scope() -> VariableScope:

@@ -72,7 +72,10 @@ def _reduction(path: str, prepare: Function) -> Function:
         x = prepare(as_array(a)) if dtype is None else _asarray(a, dtype)
         return getattr(tf.math, path)(x, axis, keepdims=bool(keepdims))
 
-    return reduce
+    def in_own_dtype(a: Any, axis: Any = None, keepdims: Any = None, **options: Any) -> Any:
+        return reduce(a, axis, keepdims=keepdims, **options)
+
+    return reduce if path.endswith(("sum", "prod", "mean", "variance")) else in_own_dtype
 
 
 # In each table a name is NumPy's, and after any "=" that of `tf.math`.

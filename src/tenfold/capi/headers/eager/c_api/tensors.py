@@ -13,7 +13,7 @@ from tenfold.capi.headers.eager.c_api import header
 from tenfold.capi.native import Pointer, item_at
 from tenfold.capi.tensors import CTensor
 from tenfold.core.tensor import EagerTensor
-from tenfold.frontend.op_builder import device_dimensions
+from tenfold.frontend.descriptions import device_dimensions
 from tenfold.runtime.contexts.context import Context
 from tenfold.runtime.contexts.held import content
 from tenfold.runtime.contexts.routing import copy_to_device
