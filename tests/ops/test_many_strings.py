@@ -193,6 +193,12 @@ def ranges(rng):
     )
 
 
+def pictures(rng):
+    image = rng.integers(256, size=(*rng.integers(1, 40, 2), pick(rng, [1, 3])), dtype="u1")
+    quality, halves = pick(rng, [0, 10, 75, 96, 100]), rng.random() < 0.5
+    yield call("EncodeJpeg", image=image, quality=quality, chroma_downsampling=halves)
+
+
 def outcome(tf, op, arguments):
     for name, x in arguments.items():
         if type(x) is np.ndarray and x.dtype != object:
@@ -207,7 +213,7 @@ def outcome(tf, op, arguments):
 
 
 @pytest.mark.parametrize(
-    "calls", [joining, cutting, encoding, writing, reading, matching, sets, ranges]
+    "calls", [joining, cutting, encoding, writing, reading, matching, sets, ranges, pictures]
 )
 def test_matches_tensorflow(calls, mode, tensorflow):
     for seed in range(15):

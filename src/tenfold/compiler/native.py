@@ -21,7 +21,7 @@ from tenfold.compiler.mode import asked_mode
 
 _PATIENCE = 0.02  # seconds
 _AN_ITEM = 3e-7  # seconds, at the least
-_A_CALL = 20  # steps, that it takes to prepare and make one
+_A_CALL = 12  # steps, that it takes to prepare and make one
 _FIRST_CALL = 4  # times the patience, for which one call is still quicker than the compiler
 _all: list[Native] = []
 
@@ -34,14 +34,15 @@ def word(text: Any, start: int, size: int = 8) -> int:
 
 
 @cache
-def _compiled(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Callable[..., int]:
+def _compiled(function: Callable[..., Any], kinds: tuple[Any, ...]) -> list[Callable[..., Any]]:
     from tenfold.compiler.cpu.target import host_target
     from tenfold.compiler.llvm import engine
     from tenfold.compiler.llvm.translator import IMPORTS, Translator
 
     text, target = Translator().entry_point(function, kinds), host_target()
     code = engine.generate(text, target.triple, target.cpu, target.features, optimize=True)
-    return engine.builtin(engine.load(code, ["run"], engine.python_symbols(IMPORTS)), "run")
+    library = engine.load(code, names := ["run", "checked"], engine.python_symbols(IMPORTS))
+    return [engine.builtin(library, name) for name in names]
 
 
 def _for_python(argument: Any) -> Any:
@@ -53,13 +54,30 @@ def _for_python(argument: Any) -> Any:
 class Native:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self._ready: dict[tuple[Any, ...], Callable[..., int]] = {}
-        self._spent, self._mode = 0.0, ""
+        self._spent = 0.0
+        self.forget()
         update_wrapper(self, function)
         _all.append(self)
 
+    def forget(self) -> None:
+        self._ready: dict[tuple[Any, ...], list[Callable[..., Any]]] = {}
+        self._latest: Callable[..., Any] | None = None  # gives None for other kinds of arguments
+        self._mode = ""
+
     def __call__(self, *arguments: Any, steps: int | None = None) -> int:
         """`steps` says about how many lines will run, if not one for each item of the first."""
+        result = self._latest and self._latest(*arguments)
+        if result is not None and result >= 0:
+            return result
+        began = time.perf_counter()
+        if result is None and (result := self._by_kinds(arguments, steps)) >= 0:
+            return result
+        result = self.function(*map(_for_python, arguments))
+        self._spent += time.perf_counter() - began
+        return result or 0
+
+    def _by_kinds(self, arguments: tuple[Any, ...], steps: int | None) -> int:
+        """The result of the machine code, or -1 if that is not due."""
         kinds = list[Any]()
         for x in arguments:
             if type(x) is not ndarray:
@@ -69,15 +87,12 @@ class Native:
                 kinds.append((x.dtype, x.ndim))
             else:
                 raise TypeError(f"{self.function.__name__} takes only dense arrays")
-        code = self._ready.get(key := tuple(kinds))
-        if code is None and self._is_due(np.size(arguments[0]) if steps is None else steps):
-            code = self._ready[key] = _compiled(self.function, key)
-        if code is not None and (result := code(*arguments)) >= 0:
-            return result
-        began = time.perf_counter()
-        result = self.function(*map(_for_python, arguments))
-        self._spent += time.perf_counter() - began
-        return result or 0
+        if (key := tuple(kinds)) not in self._ready:
+            if not self._is_due(np.size(arguments[0]) if steps is None else steps):
+                return -1
+            self._ready[key] = _compiled(self.function, key)
+        run, self._latest = self._ready[key]
+        return run(*arguments)
 
     def pays(self, steps: float) -> bool:
         """For a caller that has a library's way too: whether to call this, as machine code.
@@ -87,7 +102,7 @@ class Native:
         self._mode = self._mode or asked_mode()
         if self._mode != "auto" or steps < _A_CALL:
             return self._mode == "always"
-        is_due = self._is_due(steps / _FIRST_CALL)
+        is_due = self._latest is not None or self._is_due(steps / _FIRST_CALL)
         self._spent += math.inf if is_due else _AN_ITEM * steps
         return is_due
 
@@ -103,5 +118,4 @@ native = Native
 def forget() -> None:
     """Has each function choose again between Python and machine code."""
     for each in _all:
-        each._ready.clear()
-        each._mode = ""
+        each.forget()

@@ -71,6 +71,8 @@ def _kind(value: Any) -> Any:
     if kind is list or kind is tuple:
         if is_sizes(value):
             return list, not value
+        if type(value[0]) in (str, bytes) and {*map(type, value)} <= {str, bytes}:
+            return list, str
     elif kind is np.ndarray:
         return kind, value.dtype, not value.size
     elif hasattr(kind, "_should_act_as_resource_variable"):

@@ -21,12 +21,12 @@ Columns = tuple[list[np.ndarray], ...]
 
 def _padded(values: np.ndarray, lengths: np.ndarray, shape: Sequence[int], fill: Any) -> np.ndarray:
     """Rows of `lengths` items of that shape, filled up to the longest."""
-    longest = lengths.max(initial=0)
-    if lengths.sum() == len(lengths) * longest:
+    longest, count = np.maximum.reduce(lengths, initial=0), np.add.reduce(lengths)
+    if count == len(lengths) * longest:
         return values.reshape(len(lengths), longest, *shape)
     padded = np.empty((len(lengths), longest, *shape), values.dtype)
     padded[...] = fill
-    padded[np.arange(longest) < lengths[:, None]] = values.reshape(lengths.sum(), *shape)
+    padded[np.arange(longest) < lengths[:, None]] = values.reshape(count, *shape)
     return padded
 
 
@@ -139,7 +139,8 @@ class FeatureLists(_Batch):
         for values, steps, lengths in self._read(keys, types):
             rows, columns = _sparse.coordinates(lengths)
             indices = np.empty((len(rows), 3), np.int64)
-            indices.T[:] = *[axis.take(rows) for axis in _sparse.coordinates(steps)], columns
+            examples, places = _sparse.coordinates(steps)
+            indices[:, 0], indices[:, 1], indices[:, 2] = examples[rows], places[rows], columns
             shape = np.array([len(steps), steps.max(initial=0), lengths.max(initial=0)])
             results.append(self._sparse(indices, values, shape))
         return _columns(results, 3)

@@ -22,6 +22,7 @@ _VARINT, _EIGHT_BYTES, _SIZED, _FOUR_BYTES = 0, 1, 2, 5
 _FIRST, _SECOND = 8 + _SIZED, 16 + _SIZED
 _BYTES, _FLOATS, _INTEGERS = 1, 2, 3  # the fields of a `Feature`
 _KINDS = {dtypes.string: _BYTES, dtypes.float32: _FLOATS, dtypes.int64: _INTEGERS}
+_NO_POOLS = np.empty(0, object), np.empty(0, np.uint8), np.empty(0, np.uint64)
 _NAMES = {_BYTES: "bytes_list", _FLOATS: "float_list", _INTEGERS: "int64_list"}
 
 
@@ -118,6 +119,7 @@ def _collect(
     spans: Any,
     counts: Any,
     ends: Any,
+    stops: Any,
     texts: Any,
     octets: Any,
     integers: Any,
@@ -125,6 +127,7 @@ def _collect(
     """Returns 0, or else the kind of a list that is not the kind of its key.
 
     `ends[0]` is the number of the feature that it has reached. One with no list has the count -1.
+    `stops` says where each key's values end in their pool.
     """
     for place in range(len(counts)):
         kind, ends[0] = kinds[place // len(examples)], place
@@ -137,6 +140,7 @@ def _collect(
                 counts[place] = ends[kind] - before
             elif tag & 7 == _SIZED and tag >> 3 <= _INTEGERS:
                 return tag >> 3
+        stops[place // len(examples)] = ends[kind]
     return 0
 
 
@@ -181,25 +185,22 @@ def _columns(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     counts, ends = np.empty((len(keys), len(examples)), np.int64), np.zeros(4, np.int64)
     kinds = [_KINDS[dtype] for dtype in types]
-    given = np.array(kinds), spans.ravel(), counts.ravel(), ends
-
-    def collect(*sizes: int) -> list[np.ndarray]:
-        pools = list(map(np.empty, sizes, (object, np.uint8, np.uint64)))
-        ends[:] = 0
-        if other := _checked(_collect, examples, ends, *given, *pools):
-            k = ends[0] // len(examples)
-            raise ValueError(
-                f"the feature {keys[k]!r} has a {_NAMES[other]}, but {types[k].name} is needed"
-            )
-        return pools
-
-    collect(0, 0, 0)
-    texts, octets, integers = collect(ends[_BYTES], 4 * ends[_FLOATS], ends[_INTEGERS])
-    rest = {_BYTES: texts, _FLOATS: octets.view("<f4"), _INTEGERS: integers.view(np.int64)}
-    columns = []
-    for kind, own, total in zip(kinds, counts, np.maximum(counts, 0).sum(1).tolist(), strict=True):
-        columns.append((rest[kind][:total], own))
-        rest[kind] = rest[kind][total:]
+    stops = np.zeros(len(keys), np.int64)
+    given = np.array(kinds), spans.ravel(), counts.ravel(), ends, stops
+    if other := _checked(_collect, examples, ends, *given, *_NO_POOLS):
+        k = ends[0] // len(examples)
+        raise ValueError(
+            f"the feature {keys[k]!r} has a {_NAMES[other]}, but {types[k].name} is needed"
+        )
+    _, strings, floats, wholes = ends.tolist()
+    texts, reals = np.empty(strings, object), np.empty(floats, "<f4")
+    ends.fill(0)
+    _collect(examples, *given, texts, reals.view(np.uint8), integers := np.empty(wholes, np.uint64))
+    pools = {_BYTES: texts, _FLOATS: reals, _INTEGERS: integers.view(np.int64)}
+    starts, columns = dict.fromkeys(pools, 0), []
+    for k, (kind, stop) in enumerate(zip(kinds, stops.tolist(), strict=True)):
+        columns.append((pools[kind][starts[kind] : stop], counts[k]))
+        starts[kind] = stop
     return columns
 
 
@@ -217,7 +218,7 @@ def read_lists(
     for key, dtype, spans in zip(keys, types, _spans(examples, keys, _SECOND), strict=True):
         counts, progress = np.empty(len(examples), np.int64), np.zeros(1, np.int64)
         walk = partial(_checked, _steps, examples, progress, spans, counts, progress)
-        total = walk(np.empty(0, object), spans[:0])
+        total = walk(_NO_POOLS[0], spans[:0])
         walk(steps := np.empty(total, object), own := np.empty(2 * total, np.int64))
         ((values, lengths),) = _columns(steps, own, [key], [dtype])
         yield values, counts, np.maximum(lengths, 0)

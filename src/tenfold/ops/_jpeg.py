@@ -78,7 +78,9 @@ def decode(
 def encode(image: np.ndarray, density: tuple[int, int, int], **options: Any) -> bytes:
     """`density` is JFIF's unit, and the pixels a unit across and down. `options` are Pillow's."""
     stream = io.BytesIO()
-    picture = library("PIL.Image").fromarray(image[..., 0] if image.shape[2] == 1 else image)
+    height, width, channels = image.shape
+    mode = "L" if channels == 1 else "RGB"
+    picture = library("PIL.Image").frombytes(mode, (width, height), image.tobytes())
     # With optimized tables the whole file must fit one buffer, which Pillow guesses too small for
     # noisy images. This setting is its documented remedy, and only ever grows.
     if options["progressive"] or options["optimize"]:

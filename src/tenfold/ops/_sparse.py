@@ -138,8 +138,8 @@ def _count_off(rows: Any, columns: Any, lengths: Any) -> None:
 def coordinates(lengths: Any) -> tuple[Array, Array]:
     """The row and the column of each item, in rows of these lengths."""
     lengths = np.asarray(lengths, np.int64)
-    if len(lengths) > _FEW and _count_off.pays(len(lengths) / 10):
-        rows = np.zeros(lengths.sum(), np.int64)
+    if _count_off.pays(15 + len(lengths) / 10):
+        rows = np.zeros(np.add.reduce(lengths), np.int64)
         _count_off(rows, columns := np.empty_like(rows), lengths.ravel())
         return rows, columns
     rows = np.arange(len(lengths)).repeat(lengths)

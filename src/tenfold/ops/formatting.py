@@ -97,10 +97,9 @@ def _elements(x: np.ndarray, quote: bytes) -> list[bytes]:
         return written(x.view(np.uint8) if x.dtype == bool else x, Format("d")).tolist()
     # The short form if it reads back as the same number, and otherwise one that always does.
     kind, short, full = ("d", 15, 17) if x.itemsize == 8 else ("f", 6, 9)
-    texts = written(x := x.astype(kind), Format("g", short))
-    differs = np.frombuffer(array.array(kind, map(float, texts.tolist())), kind) != x
-    texts[differs] = written(x[differs], Format("g", full))
-    return texts.tolist()
+    texts = written(x := x.astype(kind), Format("g", short)).tolist()
+    read = zip(texts, array.array(kind, map(float, texts)), x.tolist(), strict=True)
+    return [b"%.*g" % (full, own) if back < own or back > own else text for text, back, own in read]
 
 
 def _edges(x: Any, count: int, depth: int = 1) -> bytes:

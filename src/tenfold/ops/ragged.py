@@ -89,7 +89,7 @@ def _advance(values: Any, starts: Any, deltas: Any, splits: Any) -> None:
 
 def _progressions(starts: Array, deltas: Array, splits: Array) -> Array:
     """Rows that go up from their starts by their deltas, end to end."""
-    if starts.dtype.kind == "i" and _advance.pays(len(starts) / 10 + splits[-1] / 50):
+    if starts.itemsize > 2 and _advance.pays(40 + len(starts) / 10 + int(splits[-1]) / 50):
         _advance(values := np.empty(splits[-1], starts.dtype), starts, deltas, splits)
         return values
     rows, columns = _sparse.coordinates(splits[1:] - splits[:-1])
@@ -192,6 +192,19 @@ def to_sparse(splits: list[Array], values: Array) -> Sparse:
     return np.stack(_places(levels, sizes[0]), 1), values.ravel(), np.array(sizes)
 
 
+@native
+def _count_ranges(starts: Any, limits: Any, deltas: Any, most: int, splits: Any) -> int:
+    """Returns whether there are at most so many values. Spans and steps count as unsigned."""
+    for row in range(len(starts)):
+        low, high, delta = starts[row], limits[row], deltas[row]
+        low, high, delta = (low, high, delta) if delta > 0 else (high, low, -delta)
+        count = (high - low - 1) // delta + 1 if high > low else 0
+        if not 0 <= count <= most - splits[row]:
+            return 0
+        splits[row + 1] = splits[row] + count
+    return 1
+
+
 @host_op(
     "RaggedRange",
     "starts: T, limits: T, deltas: T -> rt_nested_splits: Tsplits, rt_dense_values: T",
@@ -206,17 +219,16 @@ def ranges(*operands: Array, Tsplits: DType) -> tuple[Array, Array]:
     starts, limits, deltas = (x.ravel() if x.ndim else x.repeat(shape[0]) for x in operands)
     if np.count_nonzero(deltas) < len(deltas):
         raise ValueError("a delta is 0")
-    if starts.dtype.kind == "i":  # The span may fit only an unsigned integer.
-        unsigned, rises = f"u{starts.itemsize}", deltas > 0
-        spans = np.where(rises, limits - starts, starts - limits).view(unsigned)
-        counts = (spans - 1) // abs(deltas).view(unsigned) + 1
-        counts *= ((limits > starts) == rises) & (limits != starts)
+    splits, most = np.zeros(len(starts) + 1, np.int64), int(Tsplits.max)
+    if starts.dtype.kind == "i":
+        fits = _count_ranges(starts, limits, deltas, most, splits)
     else:
-        with np.errstate(all="ignore"):
-            counts = np.maximum(np.ceil((limits - starts) / deltas), 0)
-    if not counts.sum(dtype=float) < Tsplits.max:
+        counts = np.maximum(np.ceil((limits - starts) / deltas), 0)
+        if fits := np.add.reduce(counts, dtype=float) <= most:
+            splits = _sparse.splits_of(counts)
+    if not fits:
         raise ValueError(f"the ranges have more values than {Tsplits.name} can count")
-    return (splits := _sparse.splits_of(counts)), _progressions(starts, deltas, splits)
+    return splits, _progressions(starts, deltas, splits)
 
 
 @host_op(

@@ -1,8 +1,7 @@
 """The last axis of a tensor as sets or as sequences: set operations and edit distance."""
 
-import operator
-from collections.abc import Callable, Sequence
-from itertools import count
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,19 +13,16 @@ from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.ops import _sparse
 from tenfold.ops._sparse import Array, Sparse, operand
-from tenfold.ops._strings import vector
 
-_OPERATIONS: dict[str, Callable[[Array, Array], Array]] = {  # of whether each set has a value
-    "a-b": operator.gt,
-    "b-a": operator.lt,
-    "intersection": operator.and_,
-    "union": operator.or_,
-}
+_IN_A, _IN_B = 1, 2
+# A bit for each way in which a value of the result may be in the sets.
+_OPERATIONS = {"a-b": 0b0010, "b-a": 0b0100, "intersection": 0b1000, "union": 0b1110}
 _ATTRS: dict[str, Any] = {
     "validate_indices": True,
     "T": SIGNED | STRING | one_of(dtypes.uint8, dtypes.uint16),
 }
 _RESULT = operand("result_")
+_FEW = 64
 
 
 class _Rows(NamedTuple):
@@ -43,7 +39,7 @@ def _leading(shape: Sequence[int]) -> list[int]:
 
 def _dense_rows(x: Array) -> _Rows:
     shape = _leading(x.shape)
-    return _Rows(shape, np.arange(x.size) // max(x.shape[-1], 1), x.ravel())
+    return _Rows(shape, np.arange(math.prod(shape) if x.size else 0).repeat(x.shape[-1]), x.ravel())
 
 
 def _sparse_rows(parts: Sequence[Array], validate: bool) -> _Rows:
@@ -55,46 +51,58 @@ def _sparse_rows(parts: Sequence[Array], validate: bool) -> _Rows:
     return _Rows(leading, _sparse.positions(indices[:, :-1], leading), values)
 
 
-def _ranked(x: Array) -> tuple[Array, Array]:
-    """A rising vector, not much longer than this one, that has its values, and where they are."""
+def _ranks(x: Array) -> Array:
+    """Numbers from 0 to at most four times the length, in the order of the values."""
     if x.dtype == object:
-        levels = vector(sorted(set(items := x.tolist())))
-        return levels, np.fromiter(map(dict(zip(levels, count())).get, items), np.int64, len(x))
-    if (
-        x.dtype.kind == "i"
-        and len(x)
-        and (most := int(x.max())) - (least := int(x.min())) < 4 * len(x)
-    ):
-        return (np.arange(most - least + 1) + least).astype(x.dtype), x.astype(np.int64) - least
-    return np.unique(x, return_inverse=True, equal_nan=False)
+        items = x.tolist()
+        ranks = {item: rank for rank, item in enumerate(sorted(set(items)))}
+        return np.fromiter(map(ranks.get, items), np.int64, len(x))
+    if x.dtype.kind == "i" and len(x) and int(x.max()) - (least := int(x.min())) < 4 * len(x):
+        return x.astype(np.int64) - least
+    return np.unique(x, return_inverse=True, equal_nan=False)[1]
 
 
-def _members(a: _Rows, b: _Rows, combine: Any) -> tuple[Array, Array, Array]:
-    """Some rows, how many values of the result each has, and these values in order."""
-    places, rows = _ranked(np.concatenate([a.places, b.places]))
-    levels, ranks = _ranked(np.concatenate([a.values, b.values]))
-    bits = len(levels).bit_length()
-    codes = (rows << bits | ranks) << 1
-    codes[len(a.values) :] += 1
-    codes.sort()
-    pairs, are_edges = codes >> 1, np.ones(len(codes) + 1, bool)
-    are_edges[1:-1] = pairs[1:] != pairs[:-1]
-    (edges,) = are_edges.nonzero()
-    firsts, lasts = codes.take(edges[:-1]), codes.take(edges[1:] - 1)
-    kept = firsts.compress(combine(~firsts & 1, lasts & 1)) >> 1
-    return places, np.bincount(kept >> bits), levels.take(kept & (1 << bits) - 1)
+@native
+def _select(
+    order: Any, places: Any, values: Any, in_a: int, wanted: int, picks: Any, columns: Any
+) -> int:
+    """Picks one of each run of equal values in a row. Those before `in_a` are the first set's."""
+    kept, found, row, column = 0, 0, -1, 0
+    for i in range(len(order)):
+        own, next_one = order[i], order[min(i + 1, len(order) - 1)]
+        found |= _IN_A if own < in_a else _IN_B
+        if own == next_one or places[own] != places[next_one] or values[own] != values[next_one]:
+            if wanted >> found & 1:
+                row, column = places[own], column + 1 if places[own] == row else 0
+                picks[kept], columns[kept], kept = own, column, kept + 1
+            found = 0
+    return kept
+
+
+def _members(a: _Rows, b: _Rows, wanted: int) -> tuple[Array, Array, Array]:
+    """The row and the column of each value of the result, and the values."""
+    places, values = np.concatenate([a.places, b.places]), np.concatenate([a.values, b.values])
+    if len(values) < _FEW:
+        order, keys = np.lexsort((values, places)), values
+    else:
+        keys = _ranks(values)
+        order = (_ranks(places) * (4 * len(keys)) + keys).argsort()
+    picks, columns = np.empty((2, len(order)), np.int64)
+    kept = _select(order, places, keys, len(a.values), wanted, picks, columns)
+    return places[picks[:kept]], columns[:kept], values[picks[:kept]]
 
 
 def _combined(a: _Rows, b: _Rows, operation: str) -> Sparse:
-    if (combine := _OPERATIONS.get(operation.lower())) is None:
+    if (wanted := _OPERATIONS.get(operation.lower())) is None:
         raise ValueError(f"set_operation is {operation!r}, but must be one of {list(_OPERATIONS)}")
     if a.shape != b.shape:
         raise ValueError(f"the sets come in different shapes, {a.shape} and {b.shape}")
-    places, lengths, values = _members(a, b, combine)
-    rows, columns = _sparse.coordinates(lengths)
+    rows, columns, values = _members(a, b, wanted)
     indices = np.empty((len(rows), len(a.shape) + 1), np.int64)
-    indices[:, :-1], indices[:, -1] = _sparse.unravel(places, a.shape).take(rows, 0), columns
-    return indices, values, np.array([*a.shape, lengths.max(initial=0)])
+    for axis in range(len(a.shape) - 1, 0, -1):
+        rows, indices[:, axis] = np.divmod(rows, a.shape[axis])
+    indices[:, 0], indices[:, -1] = rows, columns
+    return indices, values, np.array([*a.shape, np.maximum.reduce(columns, initial=-1) + 1])
 
 
 @host_op("DenseToDenseSetOperation", f"set1: T, set2: T -> {_RESULT}", set_operation=str, **_ATTRS)
@@ -127,9 +135,8 @@ def sparse_to_sparse(*parts: Array, set_operation: str, validate_indices: bool) 
 def set_size(indices: Array, values: Array, shape: Array, *, validate_indices: bool) -> Array:
     rows = _sparse_rows((indices, values, shape), validate_indices)
     none = _Rows(rows.shape, rows.places[:0], values[:0])
-    places, lengths, _ = _members(rows, none, operator.or_)
-    (sizes := np.zeros(rows.shape, np.int32)).put(places[: len(lengths)], lengths)
-    return sizes
+    places = _members(rows, none, _OPERATIONS["union"])[0]
+    return np.bincount(places, minlength=math.prod(rows.shape)).astype(np.int32).reshape(rows.shape)
 
 
 @native
@@ -159,18 +166,20 @@ def edit_distance(*parts: Array, normalize: bool) -> Array:
         raise ValueError(f"the shapes {parts[2].tolist()} and {parts[5].tolist()} differ in rank")
     shape = np.maximum(parts[2], parts[5])
     guesses, truths = (_sparse_rows((*each, shape), False) for each in (parts[:2], parts[3:5]))
-    places, rows = _ranked(np.concatenate([guesses.places, truths.places]))
-    _, items = _ranked(np.concatenate([guesses.values, truths.values]))
+    every = np.concatenate([guesses.places, truths.places])
+    rows, distances = _ranks(every), np.zeros(truths.shape, np.float32)
+    count = rows.max(initial=-1) + 1
+    items = _ranks(np.concatenate([guesses.values, truths.values]))
     sides, lengths = [], []
     for own in slice(len(guesses.values)), slice(len(guesses.values), None):
-        lengths.append(np.bincount(rows[own], minlength=len(places)))
+        lengths.append(np.bincount(rows[own], minlength=count))
         sides += items[own].take(rows[own].argsort(kind="stable")), _sparse.splits_of(lengths[-1])
-    found, costs = np.empty(len(places), np.float32), np.empty(len(items), np.int64)
+    found, costs = np.empty(count, np.float32), np.empty(len(items), np.int64)
     _levenshtein(found, *sides, costs, steps=int(lengths[0] @ lengths[1]))
     if normalize:
         with np.errstate(divide="ignore"):
             np.divide(found, lengths[1], found, where=found > 0)
-    (distances := np.zeros(truths.shape, np.float32)).put(places, found)
+    distances.put(every, found.take(rows))
     return distances
 
 

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from tenfold.compiler.llvm.builder import Builder, Reg, literal
+from tenfold.compiler.llvm.objects import SIZE, TYPE, address_of, field
 
-# Where CPython keeps an object's type, and what follows the header: a size, or an array's address.
-TYPE, FIRST, CHARACTERS = object.__basicsize__ - 8, object.__basicsize__, bytes.__basicsize__ - 1
-BYTES_TYPE, NULL = Reg("@PyBytes_Type", "ptr"), Reg("null", "ptr")
+BYTES_TYPE, NULL = address_of(bytes), Reg("null", "ptr")
 IMPORTS = (
     "PyBytes_FromStringAndSize",
-    "PyBytes_Type",
     "PyMem_RawFree",
     "PyMem_RawRealloc",
     "Py_DecRef",
@@ -21,10 +19,6 @@ _SHORT = 4  # bytes, up to which strings are likely to repeat
 
 def copy(b: Builder, target: Reg, source: Reg, nbytes: Reg) -> None:
     b.call("llvm.memmove.p0.p0.i64", "void", target, source, nbytes, literal(0, "i1"))
-
-
-def size_of(b: Builder, text: Reg) -> Reg:
-    return b.load(b.offset(text, FIRST), "i64")
 
 
 def _short_key(b: Builder, start: Reg, size: Reg) -> Reg:
@@ -65,7 +59,7 @@ class Maker:
             with b.when(b.compare("icmp eq", b.load(place, "i64"), own)):
                 b.store(b.load(b.offset(place, 8), "ptr"), found)
         with b.when(b.compare("icmp ne", owner, NULL)):
-            is_whole = b.compare("icmp eq", size_of(b, owner), size)
+            is_whole = b.compare("icmp eq", field(b, owner, SIZE, "i64"), size)
             b.store(b.select(is_whole, owner, b.load(found, "ptr")), found)
         with b.when(b.compare("icmp ne", known := b.load(found, "ptr"), NULL)):
             b.call("Py_IncRef", "void", known)
@@ -80,7 +74,7 @@ class Maker:
         b = self.b
         old = b.load(address, "ptr")
         b.store(text, address)
-        with b.when(b.compare("icmp eq", b.load(b.offset(old, TYPE), "ptr"), BYTES_TYPE)):
+        with b.when(b.compare("icmp eq", field(b, old, TYPE), BYTES_TYPE)):
             self._forget()
         b.call("Py_DecRef", "void", old)
 

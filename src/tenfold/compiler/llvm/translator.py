@@ -21,10 +21,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold.compiler.llvm import texts
-from tenfold.compiler.llvm.builder import Reg, literal
+from tenfold.compiler.llvm import objects, texts
+from tenfold.compiler.llvm.builder import Builder, Reg, literal
+from tenfold.compiler.llvm.objects import field
 from tenfold.compiler.llvm.scalars import FLOATS, Complex, Scalars
-from tenfold.compiler.llvm.texts import BYTES_TYPE, FIRST, NULL, Buffer
+from tenfold.compiler.llvm.texts import BYTES_TYPE, NULL, Buffer
 
 BYTE = np.dtype(np.uint8)
 IMPORTS = (
@@ -82,12 +83,11 @@ class Translator(Scalars):
         self._maker, self._buffer = texts.Maker(self.b), Buffer(self.b)
 
     def _text(self, item: Reg) -> Vector:
-        start = self.b.offset(item, texts.CHARACTERS)
-        return Vector(start, texts.size_of(self.b, item), BYTE, owner=item)
+        start = self.b.offset(item, objects.CHARACTERS)
+        return Vector(start, field(self.b, item, objects.SIZE, "i64"), BYTE, owner=item)
 
     def _argument(self, position: int, kind: Any) -> Any:
-        b = self.b
-        item = b.load(b.offset(Reg("%arguments", "ptr"), position, "ptr"), "ptr")
+        b, item = self.b, objects.argument(self.b, position)
         if kind is int:
             return b.call("PyLong_AsLongLong", "i64", item)
         if kind is float:
@@ -96,12 +96,15 @@ class Translator(Scalars):
             return self._text(item)
         if callable(kind):
             return kind
-        (dtype, rank), shape = kind, b.load(b.offset(item, FIRST + 16), "ptr")
+        (dtype, rank), shape = kind, field(b, item, objects.SHAPE)
         size, *inner = (b.load(b.offset(shape, axis, "i64"), "i64") for axis in range(rank))
-        return Vector(b.load(b.offset(item, FIRST), "ptr"), size, dtype, tuple(inner))
+        return Vector(field(b, item, objects.DATA), size, dtype, tuple(inner))
 
     def entry_point(self, function: Callable[..., Any], kinds: Sequence[Any]) -> str:
-        """A module with the CPython function `run`. An array's kind is its dtype and its rank."""
+        """A module with the CPython functions `run`, and `checked`, which tests its arguments.
+
+        An array's kind is its dtype and its rank.
+        """
         b, arguments = self.b, list(map(self._argument, range(len(kinds)), kinds))
         arrays = [x for x in arguments if isinstance(x, Vector)]
         is_long, thread = literal(0, "i1"), b.alloca("ptr")
@@ -116,9 +119,12 @@ class Translator(Scalars):
                 b.call("PyEval_RestoreThread", "void", b.load(thread, "ptr"))
             b.line(f"ret {b.call('PyLong_FromLongLong', 'ptr', b.index(result or 0))}")
             b.line("failed:" if result != -1 else "")
-        header = "define ptr @run(ptr %self, ptr %arguments, i64 %count) nounwind {"
-        shared = "@PyBytes_Type = external global i8"
-        return "\n".join([shared, *sorted(b.declarations), header, b.body(), "}"])
+        objects.guard(check := Builder(), kinds)
+        header = (
+            "define ptr @{}(ptr %self, ptr %arguments, i64 %count) noinline nounwind {{\n{}\n}}"
+        )
+        functions = map(header.format, ["run", "checked"], [b.body(), check.body()])
+        return "\n".join([*sorted(b.declarations | check.declarations), *functions])
 
     # Control
 
@@ -261,7 +267,7 @@ class Translator(Scalars):
             return Vector(address, vector.inner[0], dtype, vector.inner[1:])
         if dtype.kind == "O":
             text = b.load(address, "ptr")
-            self._require("icmp eq", b.load(b.offset(text, texts.TYPE), "ptr"), BYTES_TYPE)
+            self._require("icmp eq", field(b, text, objects.TYPE), BYTES_TYPE)
             return self._text(text)
         return self._load(address, dtype)
 
