@@ -162,6 +162,11 @@ class Nest:
         return self._probed[1]
 
     @property
+    def read(self) -> list[Value]:
+        """The scalars that it computes, a template's operands among them."""
+        return [*self.scalars, *self._operands()]
+
+    @property
     def starts(self) -> list[Start]:
         return list(dict.fromkeys(access.view.start for access in self.touched))
 
@@ -171,7 +176,7 @@ class Nest:
 
     def signature(self) -> Hashable:
         """Equal for nests that differ only in their `starts`, and so can share their code."""
-        roots = [*self._probed[0], *self._operands()]
+        roots = self.read
         starts, scalars = {start: i for i, start in enumerate(self.starts)}, walk(roots)
         numbers = {scalar: number for number, scalar in enumerate(scalars)}
 

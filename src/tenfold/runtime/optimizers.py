@@ -20,7 +20,7 @@ from tenfold.runtime.inlining import ASKED_OPTIMIZERS, OPTIMIZERS
 
 ENTRY_POINTS = "tenfold.optimizers"
 OPTIONAL_PASSES = {each.name for each in PASSES if not each.required}
-OPTIONAL_PASSES |= {"winograd", "split-reductions", "row-groups", "riders"}  # of the backends
+OPTIONAL_PASSES |= {"winograd", "split-reductions", "row-groups", "riders", "teams"}
 # TensorFlow's options that have no pass here.
 _OTHER_OPTIONS = """
     auto_mixed_precision auto_mixed_precision_mkl auto_mixed_precision_onednn_bfloat16 auto_parallel

@@ -13,12 +13,11 @@ from functools import cache
 from typing import Any
 
 from tenfold.compiler.cpu import loops, product, tiles
-from tenfold.compiler.cpu.kernel import Kernel
+from tenfold.compiler.cpu.kernel import Kernel, count_from
 from tenfold.compiler.cpu.target import Target
 from tenfold.compiler.elements import LINE, Buffer
 from tenfold.compiler.groups import Group, Grouper, passed_on
 from tenfold.compiler.indices import Index
-from tenfold.compiler.llvm.builder import element_type
 from tenfold.compiler.memory import lifetimes, plan_arena
 from tenfold.compiler.nests import Border, Contraction, Nest, Reduction
 from tenfold.compiler.schedule import Branch, Loop, all_steps, kernels_in
@@ -97,10 +96,8 @@ class CacheGrouper(Grouper):
             return 2 * sum(sizes) / _BYTES_A_CYCLE * min(max(live * fraction / room - 1, 0), 1)
 
         alone = [self._cycles(nest, 1, 1) for nest in nests]
-        apart = (
-            sum(min(n, n / threads + _MEETING_CYCLES) for n in alone)
-            + traffic(1 / threads) / threads
-        )
+        meeting = _MEETING_CYCLES * (2 if trips > 1 else 1)  # a loop's state changes cores too
+        apart = sum(min(n, n / threads + meeting) for n in alone) + traffic(1 / threads) / threads
         best, group = trips * apart, None
         for rows in self.legal_rows(nests) if passed else ():
             for size in self._sizes(rows):
@@ -149,10 +146,7 @@ def generate(k: Kernel, group: Group) -> None:
         k.private.update({buffer: b.alloca("i64") for buffer in counters})
         with b.loop(0, group.trips) as trip:
             for view, start in group.counters:
-                count = b.resize(
-                    b.binary("add", trip, start), element_type(view.dtype), signed=True
-                )
-                b.store(count, k.private[view.buffer])
+                b.store(count_from(b, start, trip, view), k.private[view.buffer])
             for nest in group.nests:
                 b.fence()
                 _generate_part(k, nest, group.rows, first, size)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import enum
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ import numpy as np
 from tenfold.compiler.cpu.target import Target
 from tenfold.compiler.elements import LINE, Buffer, Start, View
 from tenfold.compiler.indices import ZERO, Index
-from tenfold.compiler.llvm.builder import Builder, Reg, literal
+from tenfold.compiler.llvm.builder import Builder, Reg, element_type, literal
 from tenfold.compiler.llvm.emitter import Emitter
 from tenfold.prims.ir import Shape, Value
 
@@ -63,6 +63,32 @@ def entry(b: Builder, table: Reg, position: Reg | int, element: str) -> Reg:
     index = b.index(position)
     address = b.pure(f"getelementptr i64, {table}, {index}", "ptr", 1, index)
     return b.pure(f"load {element}, {address}", element, 1, address)
+
+
+def prefetch(b: Builder, address: Reg, level: int = 2) -> None:
+    """Starts a cache line on its way. The address need not be valid."""
+    hints = [literal(value, "i32") for value in (0, 4 - level, 1)]  # to read, as data
+    b.call("llvm.prefetch.p0", "void", address, *hints)
+
+
+def count_from(b: Builder, start: int, trip: Reg, counter: View) -> Reg:
+    """The value of a loop's counter on this trip."""
+    return b.resize(b.binary("add", trip, start), element_type(counter.dtype), signed=True)
+
+
+@contextmanager
+def clocked(b: Builder, number: int | None, counts: Reg | None = None) -> Iterator[None]:
+    """Adds the ticks that pass, and one run, to the frame's clock of this number, if any."""
+    if number is None:
+        yield
+        return
+    began = b.call("llvm.readcyclecounter", "i64")
+    yield
+    spent = b.binary("sub", b.call("llvm.readcyclecounter", "i64"), began)
+    with b.when(counts) if counts else nullcontext():
+        for word, amount in enumerate((spent, b.index(1)), 2 * number):
+            clock = b.offset(entry(b, FRAME, Slot.CLOCKS, "ptr"), word, "i64")
+            b.store(b.binary("add", b.load(clock, "i64", align=8), amount), clock, 8)
 
 
 def spaced(count: int, dtype: np.dtype) -> int:
@@ -114,9 +140,7 @@ class Kernel:
         return self.b.splat(self.e.value(scalar), lanes)
 
     def prefetch(self, address: Reg, level: int = 2) -> None:
-        """Starts a cache line on its way. The address need not be valid."""
-        hints = [literal(value, "i32") for value in (0, 4 - level, 1)]  # to read, as data
-        self.b.call("llvm.prefetch.p0", "void", address, *hints)
+        prefetch(self.b, address, level)
 
     def report(self, status: Status) -> None:
         """An interruption stands, though the kernels after it run on whatever is in memory."""

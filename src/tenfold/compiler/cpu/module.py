@@ -19,16 +19,27 @@ from tenfold.compiler.cpu import (
     winograd_gradient,
     winograd_streamed,
 )
-from tenfold.compiler.cpu.kernel import FRAME, SIGNATURE, Kernel, Slot, Status, entry
-from tenfold.compiler.cpu.pool import flush_subnormals
+from tenfold.compiler.cpu.kernel import (
+    FRAME,
+    SIGNATURE,
+    Kernel,
+    Slot,
+    Status,
+    clocked,
+    count_from,
+    entry,
+)
+from tenfold.compiler.cpu.pool import flush_subnormals, idling
 from tenfold.compiler.cpu.target import Target
-from tenfold.compiler.elements import LINE, Buffer, View
+from tenfold.compiler.cpu.teams import Callee, Member, Team
+from tenfold.compiler.elements import LINE, Buffer, Start, View
 from tenfold.compiler.executable import Body
 from tenfold.compiler.groups import Group
-from tenfold.compiler.llvm.builder import Builder, Reg, element_type, literal
+from tenfold.compiler.llvm.builder import Builder, Reg, literal
 from tenfold.compiler.memory import lifetimes, plan_arena
 from tenfold.compiler.nests import Contraction, Nest
 from tenfold.compiler.overwrites import find_overwrites
+from tenfold.compiler.passes.rewriting import disabled_passes
 from tenfold.compiler.profile import KernelNote, describe
 from tenfold.compiler.schedule import Branch, Loop, Scheduler, all_steps, kernels_in
 from tenfold.prims.ir import TensorType
@@ -104,10 +115,13 @@ class Module:
             TEMPLATES[step.anchor.primitive](kernel, step)
         else:
             loops.generate(kernel, step)
-        kernel.b.line("ret void")
-        self.declarations |= kernel.b.declarations
-        name = self.functions.setdefault(kernel.b.body(), f"kernel{len(self.functions)}")
-        return kernel, Reg(f"@{name}", "ptr")
+        return kernel, self.function(kernel.b)
+
+    def function(self, b: Builder) -> Reg:
+        """Ends a kernel's text, and gives its address."""
+        b.line("ret void")
+        self.declarations |= b.declarations
+        return Reg("@" + self.functions.setdefault(b.body(), f"kernel{len(self.functions)}"), "ptr")
 
     def table(self, words: Sequence[int]) -> Reg:
         name = f"@table{len(self.lines)}"
@@ -129,7 +143,7 @@ class _EntryPoint:
         nests = Scheduler(lambda node: True, product.in_memory).region(program, updates)
         self.steps = groups.CacheGrouper(module.target)(nests)
         groups.keep_private(self.steps)
-        self.arena_bytes = plan_arena(lifetimes(self.steps), LINE)
+        self.room = Buffer(0, offset=plan_arena(lifetimes(self.steps), LINE))  # for teams
         self.kernels = {step: module.kernel(step) for step in kernels_in(self.steps)}
         self.numbers = {nest: number for number, nest in enumerate(self.kernels)}
         self.b = Builder()
@@ -192,7 +206,8 @@ class _EntryPoint:
         scratch = max([0, *(kernel.scratch_bytes for kernel, _ in self.kernels.values())])
         notes = [describe(nest) for nest in self.kernels] if self.module.timed else []
         outputs = [output.type for output in self.program.outputs]
-        return Entry(name, self.inputs, outputs, self.arena_bytes, scratch, notes, self.overwrites)
+        arena = self.room.offset + self.room.nbytes
+        return Entry(name, self.inputs, outputs, arena, scratch, notes, self.overwrites)
 
     def _run_steps(self) -> None:
         b, params, check = self.b, len(self.program.params), self.updates.check
@@ -206,7 +221,7 @@ class _EntryPoint:
         fine = b.compare("icmp eq", b.load(self._slot(Slot.STATUS), "i64", align=8), Status.FINE)
         if check is not None:
             holds = b.load(
-                self._address(View.dense(self.program.outputs[check], params + check)), "i8"
+                self._address(View.dense(self.program.outputs[check], params + check).start), "i8"
             )
             fine = b.binary("and", fine, b.compare("icmp ne", holds, 0))
         with b.when(fine):
@@ -215,16 +230,16 @@ class _EntryPoint:
     def _slot(self, slot: int) -> Reg:
         return self.b.offset(FRAME, int(slot), "i64")
 
-    def _address(self, view: View) -> Reg:
-        slot, offset = self._place(*view.start)
-        return self.b.offset(self.b.load(self._slot(slot), "ptr", align=8), offset)
+    def _address(self, start: Start, b: Builder | None = None) -> Reg:
+        b, (slot, offset) = b or self.b, self._place(*start)
+        return b.offset(b.load(b.offset(FRAME, int(slot), "i64"), "ptr", align=8), offset)
 
     def _steps(self, steps: Sequence[Any]) -> None:
         for step in steps:
             if isinstance(step, Nest) and self._may_copy_to_itself(step):
                 source, target = (
-                    self._address(step.reader.views[step.root]),
-                    self._address(step.view),
+                    self._address(step.reader.views[step.root].start),
+                    self._address(step.view.start),
                 )
                 with self.b.when(self.b.compare("icmp ne", source, target)):
                     self._launch(step)
@@ -232,6 +247,8 @@ class _EntryPoint:
                 self._launch(step)
             elif isinstance(step, Branch):
                 self._branch(step)
+            elif (team := self._team(step)) is not None:
+                self._launch_team(team)
             elif step.trips != 0:
                 self._loop(step)
 
@@ -240,33 +257,52 @@ class _EntryPoint:
         source = self.overwrites.get(output)
         return source is not None and nest.copies and nest.root is self.program.params[source]
 
+    def _callee(self, nest: Nest | Group, team: Team | None = None) -> Callee:
+        places = [(team and team.place(start)) or self._place(*start) for start in nest.starts]
+        operands = self.module.table([word for place in places for word in place])
+        clock = self.numbers[nest] if self.module.timed else None
+        return Callee(self.kernels[nest][1], operands, clock)
+
     def _launch(self, nest: Nest | Group) -> None:
-        b, (kernel, function) = self.b, self.kernels[nest]
-        operands = self.module.table(
-            [word for start in nest.starts for word in self._place(*start)]
-        )
-        began = b.call("llvm.readcyclecounter", "i64") if self.module.timed else None
-        if kernel.tasks == 1:
-            b.call(function, "void", FRAME, operands, b.index(0), b.index(0))
-        elif self.module.target.threads == 1 or self.is_brief:  # blocking for the cache makes tasks
-            with b.loop(0, kernel.tasks) as task:
-                b.call(function, "void", FRAME, operands, task, b.index(0))
-        else:
-            fork, pool = (
-                b.load(self._slot(slot), "ptr", align=8) for slot in (Slot.FORK, Slot.POOL)
-            )
-            b.call(fork, "void", pool, function, FRAME, operands, b.index(kernel.tasks))
-        if began is not None:
-            spent = b.binary("sub", b.call("llvm.readcyclecounter", "i64"), began)
-            clocks = b.load(self._slot(Slot.CLOCKS), "ptr", align=8)
-            for word, amount in enumerate((spent, b.index(1)), 2 * self.numbers[nest]):
-                clock = b.offset(clocks, word, "i64")
-                b.store(b.binary("add", b.load(clock, "i64", align=8), amount), clock, 8)
+        b, tasks = self.b, self.kernels[nest][0].tasks
+        function, operands, clock = self._callee(nest)
+        with clocked(b, clock):
+            if tasks == 1:
+                b.call(function, "void", FRAME, operands, b.index(0), b.index(0))
+            elif self.module.target.threads == 1 or self.is_brief:  # tasks are blocks for the cache
+                with b.loop(0, tasks) as task:
+                    b.call(function, "void", FRAME, operands, task, b.index(0))
+            else:
+                self._fork(function, operands, tasks)
+
+    def _fork(self, function: Reg, operands: Reg, tasks: int) -> None:
+        b = self.b
+        fork, pool = (b.load(self._slot(slot), "ptr", align=8) for slot in (Slot.FORK, Slot.POOL))
+        b.call(fork, "void", pool, function, FRAME, operands, b.index(tasks))
+
+    def _team(self, loop: Loop) -> Team | None:
+        is_plain = all(isinstance(step, Nest) and not _may_fail(step) for step in loop.body)
+        is_short = loop.trips and self._cycles([loop]) < _POLL_CYCLES
+        if self.is_brief or not (is_plain and is_short) or "teams" in disabled_passes():
+            return None
+        words = Slot.ARGUMENTS + len(self.program.params) + len(self.program.outputs)
+        team = Team(loop, {nest: self.kernels[nest][0] for nest in loop.body}, words)
+        return team if team.pays else None
+
+    def _launch_team(self, team: Team) -> None:
+        if (idle := idling(self.module.target)) not in self.module.lines:
+            self.module.lines.append(idle)
+        callees = {nest: self._callee(nest, team) for nest in team.loop.body}
+        function = self.module.function(Member(team, callees, self._address).write())
+        self.room.nbytes = max(self.room.nbytes, team.nbytes)
+        team.open(self.b, room := self._address((self.room, 0)))
+        self._fork(function, room, team.size)
+        self._poll(literal(1, "i1"), self._cycles([team.loop]))
 
     def _branch(self, step: Branch) -> None:
         b = self.b
         chosen = b.intrinsic(
-            "umin", b.load(self._address(step.index), "i32"), len(step.branches) - 1
+            "umin", b.load(self._address(step.index.start), "i32"), len(step.branches) - 1
         )
         for position, steps in enumerate(step.branches):
             with b.when(b.compare("icmp eq", chosen, position)):
@@ -277,29 +313,26 @@ class _EntryPoint:
 
         def iteration(count: Reg) -> tuple[Reg, list[Reg]]:
             for view, start in step.counters:
-                value = b.resize(
-                    b.binary("add", count, start), element_type(view.dtype), signed=True
-                )
-                b.store(value, self._address(view))
+                b.store(count_from(b, start, count, view), self._address(view.start))
             count = b.binary("add", count, 1)
             if step.trips is None:
                 self._steps(step.test)
-                going_on = b.compare("icmp ne", b.load(self._address(step.going_on), "i8"), 0)
+                going_on = b.compare("icmp ne", b.load(self._address(step.going_on.start), "i8"), 0)
             else:
                 going_on = b.compare("icmp slt", count, step.trips)
             with b.when(going_on) if step.trips is None else nullcontext():
                 self._steps(step.body)
-            return self._poll(going_on, step), [count]
+            own = self._cycles(step.test + step.body, loops=False)  # inner loops count their own
+            return self._poll(going_on, 10 + own), [count]
 
         b.repeat([b.index(0)], iteration)
 
-    def _poll(self, going_on: Reg, step: Loop) -> Reg:
+    def _poll(self, going_on: Reg, cycles: float) -> Reg:
         """Lets Python handle signals now and then, and ends the loop if a handler raised."""
         b = self.b
         if self.patience is None or self.python is None:
             return going_on
-        own = 10 + self._cycles(step.test + step.body, loops=False)  # inner loops count their own
-        left = b.binary("sub", b.load(self.patience, "i64", align=8), int(own))
+        left = b.binary("sub", b.load(self.patience, "i64", align=8), int(cycles))
         b.store(left, self.patience, 8)
         with b.when(b.compare("icmp slt", left, 0)):
             b.store(b.index(_POLL_CYCLES), self.patience, 8)

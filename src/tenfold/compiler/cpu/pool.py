@@ -21,7 +21,7 @@ from tenfold.compiler.llvm import engine
 from tenfold.compiler.memory import aligned_bytes
 
 _SPINS_BEFORE_STEALING = 60
-_EAGER_SPINS = 2000
+EAGER_SPINS = 2000
 _SPINS = 4000
 _WORDS = 16  # a slot is two cache lines, since processors fetch them in pairs
 _BUSY, _DONE, _FIRST_SLOT = 0, _WORDS, 2 * _WORDS
@@ -50,14 +50,30 @@ def flush_subnormals(target: Target) -> str:
     }"""
 
 
-def _source(target: Target) -> str:
+def idling(target: Target) -> str:
+    """`void @idle(i64 spins)`: after a while it gives up the core, which the awaited may need."""
     hint, operand = ("llvm.x86.sse2.pause", "") if target.is_x86 else ("llvm.aarch64.hint", "i32 1")
     give_way = "SwitchToThread" if os.name == "nt" else "sched_yield"
+    return f"""
+    declare void @{hint}({operand[:3]})
+    declare i32 @{give_way}()
+    define internal void @idle(i64 %spins) nounwind {{
+      %long = icmp ugt i64 %spins, {EAGER_SPINS}
+      br i1 %long, label %give, label %stay
+    give:
+      call i32 @{give_way}()
+      ret void
+    stay:
+      call void @{hint}({operand})
+      ret void
+    }}"""
+
+
+def _source(target: Target) -> str:
     threads = target.threads
     return f"""
     {flush_subnormals(target)}
-    declare void @{hint}({operand[:3]})
-    declare i32 @{give_way}()
+    {idling(target)}
     declare i32 @PyThread_acquire_lock(ptr, i32)
     declare void @PyThread_release_lock(ptr)
     declare i64 @PyThread_start_new_thread(ptr, ptr)
@@ -94,18 +110,6 @@ def _source(target: Target) -> str:
       br label %look
     out:
       ret i64 %count
-    }}
-
-    ; After a short while, waiting lets other threads have the core: one of them may be the awaited.
-    define internal void @idle(i64 %spins) nounwind {{
-      %long = icmp ugt i64 %spins, {_EAGER_SPINS}
-      br i1 %long, label %give, label %stay
-    give:
-      call i32 @{give_way}()
-      ret void
-    stay:
-      call void @{hint}({operand})
-      ret void
     }}
 
     define internal i64 @steal(ptr %pool, i64 %thread) nounwind {{

@@ -216,7 +216,7 @@ class Product:
     def _fetch_for_epilogue(
         self, batch: Index, row: Index, height: int, column: Index, width: int
     ) -> None:
-        """A tile's rows are far apart, so the processor would not see those lines coming."""
+        """A tile's rows are far apart, and a single row is soon over: neither is seen coming."""
         k, nest = self.k, self.nest
         if self.depth < _LONG_ENOUGH:
             return
@@ -225,7 +225,8 @@ class Product:
             stores = [store, *store.others] if store else []
             for access in accesses(x.value for x in stores) + [x.access for x in stores]:
                 buffer = access.view.buffer
-                if 2 * buffer.nbytes > k.target.l2_bytes and buffer not in k.private:
+                is_far = self.rows == 1 or 2 * buffer.nbytes > k.target.l2_bytes
+                if is_far and buffer not in k.private:
                     k.prefetch(k.e.address_of(access), level=1)
 
     def _store(self, total: Reg, batch: Index, row: Index, column: Index, width: int) -> None:
