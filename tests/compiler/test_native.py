@@ -2,6 +2,8 @@
 
 import math
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -76,6 +78,42 @@ def test_floats_round_and_fail_as_in_python(both_ways, dtype, width):
     assert "IndexError" in both_ways(lambda: mixed(2.0, columns=1))
 
 
+@native.native
+def doubled(texts, results, tail):
+    out = bytearray()
+    for i in range(len(texts)):
+        out.clear()
+        out += texts[i]
+        out += texts[i]
+        out.append(tail[i])
+        results[0] = texts[i][:2]  # which the next one drops
+        results[i + 1] = bytes(out)
+
+
+def test_strings_are_made_shared_and_freed(both_ways):
+    texts = vector([b"abc", b"abd", b"", b"x" * 5000, b"ab", b"\0", b"abc"])
+
+    def call(tail):
+        doubled(texts, results := np.empty(8, object), tail)
+        return results.tolist()
+
+    whole = texts[4]
+    count = sys.getrefcount(whole)
+    assert both_ways(lambda: call(b"!" * 7)) == [b"ab", *[2 * x + b"!" for x in texts]]
+    assert sys.getrefcount(whole) == count
+    assert "IndexError" in both_ways(lambda: call(b"!"))
+
+
+def test_each_call_may_have_other_kinds_of_arguments(monkeypatch):
+    monkeypatch.setenv("TENFOLD_COMPILE", "always")
+    places, copies = np.array([1, 3]), np.zeros(2, np.int32)
+    for dtype in "i8", "i2", "i8", "u1", "q":
+        copy_from(np.arange(10, 20, dtype=dtype), places, copies)
+        assert copies.tolist() == [11, 13]
+    with pytest.raises(TypeError, match="dense"):
+        copy_from(np.arange(20)[::2], places, copies)
+
+
 def test_hashes_of_every_length(both_ways):
     rng = np.random.default_rng(0)
     texts = vector(rng.bytes(n) for n in range(200))
@@ -94,7 +132,7 @@ def test_an_index_is_a_dictionary(both_ways, dtype):
         vector(b"%d" % x for x in row) if dtype == "O" else row.astype(dtype) for row in drawn
     )
     firsts = {key: i for i, key in reversed(list(enumerate(keys.tolist())))}
-    found = both_ways(lambda: Index(keys).find(wanted))
+    found = both_ways(lambda: Index(keys).find(wanted, np.arange(-1, 500)))
     assert found.tolist() == [firsts.get(key, -1) for key in wanted.tolist()]
 
 

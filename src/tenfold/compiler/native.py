@@ -81,7 +81,7 @@ class Native:
         kinds = list[Any]()
         for x in arguments:
             if type(x) is not ndarray:
-                kind = bytes if type(x) is bytes else float if isinstance(x, float) else int
+                kind = bytes if isinstance(x, bytes) else float if isinstance(x, float) else int
                 kinds.append(x if callable(x) else kind)
             elif x.ndim and x.flags.c_contiguous:
                 kinds.append((x.dtype, x.ndim))

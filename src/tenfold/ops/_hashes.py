@@ -128,7 +128,7 @@ def _sip_each(texts: Any, hashes: Any, key: Any) -> None:
 def _hashed(each: Any, strings: Any, *key: np.ndarray) -> np.ndarray:
     texts = strings.ravel() if isinstance(strings, np.ndarray) else np.fromiter(strings, object)
     hashes = np.empty(len(texts), np.uint64)
-    each(texts, hashes, *key, steps=4 * len(texts) + volume(texts) // 4)
+    each(texts, hashes, *key, steps=len(texts) + volume(texts) // 16)
     return hashes
 
 

@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 
 from tenfold.base.shapes import TensorShape
+from tenfold.compiler.native import native
 from tenfold.prims.elementwise import Elementwise
 
-# From this many strings, it pays to look for padding before comparing them.
-_MANY = 256
+_MANY = 256  # code points, from which a table pays
+
+
+@native
+def _flag_others(texts: Any, flags: Any, mark: bytes) -> None:
+    for i in range(len(texts)):
+        flags[i] = texts[i] != mark
 
 
 def _differ(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Padding is one object many times over, which its address shows without reading it."""
-    if y.size != 1 or y.ndim > x.ndim or x.size < _MANY:
+    if y.size != 1 or y.ndim > x.ndim or not _flag_others.pays(x.size / 30):
         return np.not_equal(x, y)
-    result = np.frombuffer(x.tobytes(), np.uintp) != id(y.item())
-    (others,) = result.nonzero()
-    if 2 * len(others) > x.size:
-        return np.not_equal(x, y)
-    result[others] = x.ravel().take(others) != y.ravel()
-    return result.reshape(x.shape)
+    _flag_others(x.ravel(), flags := np.empty(x.size, np.uint8), y.item())
+    return flags.view(bool).reshape(x.shape)
 
 
 strings_differ = Elementwise("strings_differ", _differ, "O", result=lambda _: np.dtype(bool))

@@ -27,7 +27,7 @@ def _items(x: np.ndarray, shape: Shape) -> list[Any]:
 
 
 class Table:
-    """A mutable table. `rows` has each key's place in an array of values. The last is spare."""
+    """A mutable table. `rows` has each key's place in an array of values. Row 0 is for defaults."""
 
     _lock = renewed(threading.RLock())  # shared, so that a table can be pickled
 
@@ -70,15 +70,15 @@ class Table:
         )
 
     def _rows_of(self, keys: np.ndarray) -> np.ndarray:
-        """A vector, with -1 for what is absent. An index is built once it would have paid."""
+        """A vector, with 0 for what is absent. An index is built once it would have paid."""
         self._asked += keys.size
         if not self.key_shape and self._asked > len(self.rows) > 0 and finding_pays(keys.size):
             if self._index is None:
-                known = Index(np.fromiter(self.rows, keys.dtype))
-                self._index = known, np.fromiter(chain(self.rows.values(), [-1]), np.int64)
-            return self._index[1].take(self._index[0].find(keys.ravel()))
+                known = Index(np.fromiter(self.rows, keys.dtype), slots_each=4)
+                self._index = known, np.fromiter(chain([0], self.rows.values()), np.int64)
+            return self._index[0].find(keys.ravel(), self._index[1])
         items = _items(keys, self.key_shape)
-        return np.fromiter(map(self.rows.get, items, repeat(-1)), np.int64, len(items))
+        return np.fromiter(map(self.rows.get, items, repeat(0)), np.int64, len(items))
 
     def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
         shape = self._shape_for(keys)
@@ -89,17 +89,17 @@ class Table:
             )
         with self._lock:
             if is_shared := default.shape == self.value_shape:
-                self._values[-1, ...] = default
+                self._values[0, ...] = default
             found = self._values.take(rows := self._rows_of(keys), 0)
         if not is_shared:
-            found[rows < 0] = default.reshape(found.shape)[rows < 0]
+            found[rows == 0] = default.reshape(found.shape)[rows == 0]
         return found.reshape(shape)
 
     def _add(self, items: list[Any]) -> np.ndarray:
         """Gives rows to keys that have none, and returns the row of each."""
-        new, top = dict.fromkeys(items), len(self.rows) + len(self._unused)
-        if top + len(new) >= len(self._values):
-            self._values = np.resize(self._values, (2 * top + len(new) + 1, *self.value_shape))
+        new, top = dict.fromkeys(items), 1 + len(self.rows) + len(self._unused)
+        if top + len(new) > len(self._values):
+            self._values = np.resize(self._values, (2 * top + len(new), *self.value_shape))
         reused = [self._unused.pop() for _ in range(min(len(new), len(self._unused)))]
         self._changed()
         self.rows.update(zip(new, chain(reused, count(top)), strict=False))
@@ -109,7 +109,7 @@ class Table:
         values = self._checked(keys, values)
         with self._lock:
             rows = self._rows_of(keys)
-            if np.count_nonzero(are_new := rows < 0):
+            if np.count_nonzero(are_new := rows == 0):
                 listed = keys.reshape(len(rows), *self.key_shape)
                 rows[are_new] = self._add(_items(listed[are_new], self.key_shape))
             self._values[rows] = values
@@ -118,8 +118,7 @@ class Table:
         self._shape_for(keys)
         with self._lock:
             self._changed()
-            found = map(self.rows.pop, _items(keys, self.key_shape), repeat(-1))
-            self._unused += [row for row in found if row >= 0]
+            self._unused += filter(None, map(self.rows.pop, _items(keys, self.key_shape), repeat(0)))
 
     def restore(self, keys: np.ndarray, values: np.ndarray) -> None:
         self._checked(keys, values)
@@ -144,13 +143,14 @@ class StaticTable(Table):
             if len(items) != len(self.rows):  # TensorFlow compares no more than the sizes.
                 raise errors.FailedPreconditionError.of("the table already holds different data")
             return
-        rows = dict(zip(items, count()))
-        for row, key in enumerate(items if len(rows) < len(items) else ()):
+        rows = dict(zip(items, count(1)))
+        values = np.concatenate([values[:1], values])
+        for row, key in enumerate(items if len(rows) < len(items) else (), 1):
             if row != rows[key] and (own := values.item(row)) != (last := values.item(rows[key])):
                 raise errors.FailedPreconditionError.of(
                     f"the key {shown(key)} has two values, {shown(own)} and {shown(last)}"
                 )
-        self._values, self.rows = np.concatenate([values, values[:1]]), rows
+        self._values, self.rows = values, rows
 
     def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:
         if not self.rows:

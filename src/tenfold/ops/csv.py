@@ -56,10 +56,7 @@ def csv_fields(record: bytes, delimiter: bytes, quotes: bool, most: int | None) 
 def _flag_present(fields: Any, flags: Any, first: bytes, second: bytes) -> int:
     count = 0
     for i in range(len(fields)):
-        size = len(fields[i])
-        flags[i] = (size != len(first) or fields[i] != first) and (
-            size != len(second) or fields[i] != second
-        )
+        flags[i] = (fields[i] != first) & (fields[i] != second)
         count += flags[i]
     return count
 

@@ -35,7 +35,7 @@ from tenfold.ops._strings import require_rank, scalar, vector
 _OUTPUT = "output_nested_splits: {}*Tsplits, output_dense_values: Tvalues"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Ragged:
     """With no splits it is a dense tensor. A variant tensor is an object array of these."""
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.compiler.mode import asked_mode
 from tenfold.compiler.native import Native
 from tenfold.core.attributes import as_bytes
 from tenfold.core.gradients import not_differentiable
@@ -24,24 +25,43 @@ _CHARACTER = re.compile(
 )
 _DEPTH = 1024  # choices that a match may have open
 _A_SEARCH = 10  # steps of Python, that a call of RE2 takes
+_A_PROGRAM = 10_000  # steps, that making one takes
 
 
-def _with_program(
-    loop: Native, program: Any, x: np.ndarray, dtype: type, by_re2: Callable[..., Any], *rest: Any
-) -> np.ndarray:
-    if program is None:
-        return each(by_re2, x, dtype)
-    texts, results, left = x.ravel(), np.empty(x.size, dtype), np.empty(x.size, bool)
-    filled = results.view(np.uint8) if dtype is bool else results
-    loop(texts, filled, left.view(np.uint8), *program, np.empty((_DEPTH, 3), np.int64), *rest)
-    if np.count_nonzero(left):
-        results[left] = each(by_re2, texts[left], dtype)
-    return results.reshape(x.shape)
+class _Matcher:
+    """RE2 does a pattern's work until making a program for it would have paid."""
+
+    groups: tuple[int, ...] = ()
+
+    def __init__(self, pattern: bytes) -> None:
+        self.regex, self._steps = compiled_pattern(pattern), 0.0
+
+    def _each(
+        self, x: np.ndarray, by_re2: Callable[[bytes], Any], loop: Native, steps: float, *rest: Any
+    ) -> np.ndarray:
+        self._steps += steps
+        is_due = loop.pays(steps) and (self._steps > _A_PROGRAM or asked_mode() == "always")
+        dtype = np.uint8 if (is_whole := loop is match_each) else object
+        if not is_due or (own := program(self.regex.pattern, self.groups, is_whole)) is None:
+            return each(by_re2, x, dtype)
+        texts, results, left = x.ravel(), np.empty(x.size, dtype), np.empty(x.size, np.uint8)
+        spans = np.empty(2 * max(self.groups, default=0) + 2, np.int64)
+        loop(texts, results, left, *own, np.empty((_DEPTH, 3), np.int64), spans, *rest)
+        if len(others := left.nonzero()[0]):
+            results[others] = each(by_re2, texts[others], dtype)
+        return results.reshape(x.shape)
+
+    def _matches(self, text: bytes) -> bool:
+        return self.regex.fullmatch(text) is not None
+
+    def matches(self, x: np.ndarray) -> np.ndarray:
+        return self._each(x, self._matches, match_each, _A_SEARCH * x.size).view(bool)
 
 
-class _Replacer:
+class _Replacer(_Matcher):
     def __init__(self, pattern: bytes, rewrite: bytes, everywhere: bool) -> None:
-        self.regex, self.everywhere = compiled_pattern(pattern), everywhere
+        super().__init__(pattern)
+        self.everywhere = everywhere
         first, *rest = _ESCAPE.split(rewrite)
         self.pieces: list[Any] = [first]  # literals and groups' numbers, up to a bad escape
         for escaped, literal in zip(rest[::2], rest[1::2], strict=True):
@@ -49,7 +69,6 @@ class _Replacer:
                 break
             self.pieces += [int(escaped) if escaped.isdigit() else escaped, literal]
         self.groups = tuple(piece for piece in self.pieces if isinstance(piece, int))
-        self.spans = 2 * max(self.groups, default=0) + 2
         codes = ([~piece] if isinstance(piece, int) else piece for piece in self.pieces)
         self.rewrite = np.fromiter(chain.from_iterable(codes), np.int64)
         # RE2 reports a rewrite that it cannot use, but TensorFlow goes on with the text as it is.
@@ -79,13 +98,11 @@ class _Replacer:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         if not self.is_usable:
             return x
-        pays = replace_each.pays(2 * _A_SEARCH * x.size + volume(x) / 2)
-        own = program(self.regex.pattern, self.groups, False) if pays else None
-        rest = np.empty(self.spans, np.int64), self.rewrite, int(self.everywhere)
-        return _with_program(replace_each, own, x, object, self._replaced, *rest)
+        steps = 2 * _A_SEARCH * x.size + volume(x) / 2
+        return self._each(x, self._replaced, replace_each, steps, self.rewrite, int(self.everywhere))
 
 
-_replacer = lru_cache(256)(_Replacer)
+_matcher, _replacer = lru_cache(256)(_Matcher), lru_cache(256)(_Replacer)
 
 
 @host_op(
@@ -110,21 +127,14 @@ def static_replace(x: np.ndarray, *, pattern: str, rewrite: str, replace_global:
     return _replacer(as_bytes(pattern), as_bytes(rewrite), replace_global)(x)
 
 
-def _matches(x: np.ndarray, pattern: bytes) -> np.ndarray:
-    regex = compiled_pattern(pattern)
-    own = program(pattern, (), True) if match_each.pays(_A_SEARCH * x.size) else None
-    spans = np.empty(0, np.int64)
-    return _with_program(match_each, own, x, bool, lambda text: bool(regex.fullmatch(text)), spans)
-
-
 @host_op("RegexFullMatch", "input: string, pattern: string -> output: bool")
 def full_match(x: np.ndarray, pattern: np.ndarray) -> np.ndarray:
-    return _matches(x, scalar(pattern, "pattern"))
+    return _matcher(scalar(pattern, "pattern")).matches(x)
 
 
 @host_op("StaticRegexFullMatch", "input: string -> output: bool", pattern=str)
 def static_full_match(x: np.ndarray, *, pattern: str) -> np.ndarray:
-    return _matches(x, as_bytes(pattern))
+    return _matcher(as_bytes(pattern)).matches(x)
 
 
 not_differentiable("RegexReplace")

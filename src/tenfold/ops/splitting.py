@@ -15,10 +15,13 @@ from tenfold.ops._texts import packed, volume
 
 _SPLIT = "-> indices: int64, values: string, shape: int64"
 _SINGLE_BYTES = vector(bytes([byte]) for byte in range(256))
+_NO_ROOM = np.empty((0, 2), np.int64), np.empty(0, object)
 _WHITESPACE = b" \t\n\v\f\r"
 
 
 def _token_end(text: bytes, at: int, marks: bytes, whole: bytes) -> int:
+    if not len(marks):
+        return min(at + 1, len(text))
     while at < len(text) and not (
         marks[text[at]] and (len(whole) < 2 or text[at : at + len(whole)] == whole)
     ):
@@ -28,44 +31,45 @@ def _token_end(text: bytes, at: int, marks: bytes, whole: bytes) -> int:
 
 @native
 def _split(
-    texts: Any, marks: bytes, whole: bytes, keeps_empty: int, most: int, lengths: Any, tokens: Any
+    texts: Any, marks: bytes, whole: bytes, keeps_empty: int, most: int, places: Any, tokens: Any
 ) -> int:
-    """Counts the tokens, and stores them if there is room. After `most`, the rest is one.
+    """Counts the tokens. Given room, it stores them, and returns how many the longest row has.
 
-    A separator starts with a byte that `marks` has a flag for. It is that, or else `whole`.
+    A separator starts with a byte that `marks` has a flag for. It is that byte, or else `whole`.
+    With no flags, each byte is a token. What follows `most` tokens is one.
     """
-    count = 0
+    count, longest = 0, 0
     for i in range(len(texts)):
         text, at, first = texts[i], 0, count
         while at <= len(text) and (len(text) or len(whole)):
-            while not keeps_empty and at < len(text) and marks[text[at]]:
+            while len(marks) and not keeps_empty and at < len(text) and marks[text[at]]:
                 at += 1
             is_last = count - first == most
             end = len(text) if is_last else _token_end(text, at, marks, whole)
             if end == at and not keeps_empty and not is_last:
                 break
             if len(tokens):
-                tokens[count] = text[at:end]
+                tokens[count], places[count, 0], places[count, 1] = text[at:end], i, count - first
             count += 1
             at = end + (max(len(whole), 1) if keeps_empty or is_last else 0)
-        lengths[i] = count - first
-    return count
+        longest = max(longest, count - first)
+    return longest if len(tokens) else count
 
 
 @lru_cache(64)
 def _flags(marks: bytes) -> bytes:
-    return bytes(byte in marks for byte in range(256))
+    return bytes(byte in marks for byte in range(256 if marks else 0))
 
 
 def _pays(x: np.ndarray) -> bool:
-    return _split.pays(x.size + volume(x) / 40)
+    return _split.pays(20 + x.size + volume(x) / 40)
 
 
 def _tokens(x: np.ndarray, marks: bytes, *rules: Any) -> _sparse.Sparse:
-    lengths = np.empty(x.size, np.int64)
-    given = x.ravel(), _flags(marks), *rules, lengths
-    _split(*given, tokens := np.empty(_split(*given, np.empty(0, object)), object))
-    return _sparse.from_rows(tokens, lengths)
+    given = x.ravel(), _flags(marks), *rules
+    count = _split(*given, *_NO_ROOM)
+    indices, tokens = np.empty((count, 2), np.int64), np.empty(count, object)
+    return indices, tokens, np.array([len(x), _split(*given, indices, tokens)], np.int64)
 
 
 def _listed(rows: list[list[bytes]]) -> _sparse.Sparse:
@@ -77,11 +81,11 @@ def split_at_any(x: np.ndarray, delimiter: np.ndarray, *, skip_empty: bool) -> _
     """Each byte of the delimiter separates. With none, each byte of the input is a token."""
     require_rank(x, 1, "input")
     marks = scalar(delimiter, "delimiter")
+    if _pays(x):
+        return _tokens(x, marks, b"", int(bool(marks) and not skip_empty), -1)
     if not marks:
         data, splits = packed(x)
         return _sparse.from_rows(_SINGLE_BYTES.take(data), splits[1:] - splits[:-1])
-    if _pays(x):
-        return _tokens(x, marks, b"", int(not skip_empty), -1)
     unified = bytes.maketrans(marks, marks[:1] * len(marks))
     rows = [text.translate(unified).split(marks[:1]) if text else [] for text in x.tolist()]
     return _listed([list(filter(None, row)) for row in rows] if skip_empty else rows)

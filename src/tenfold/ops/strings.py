@@ -195,7 +195,7 @@ def substring(x: np.ndarray, starts: np.ndarray, sizes: np.ndarray, *, unit: str
     if starts.ndim:
         x, starts, sizes = np.broadcast_arrays(x, starts, sizes)
     parts, by_character = np.empty(x.size, object), int(unit != "BYTE")
-    steps = 4 * x.size + (volume(x) if by_character else 0)
+    steps = x.size + (volume(x) if by_character else 0)
     _cut(x.ravel(), starts.ravel(), sizes.ravel(), parts, by_character, steps=steps)
     return parts.reshape(x.shape)
 
@@ -278,7 +278,7 @@ def ngrams(
     marks = map(as_bytes, (separator, left_pad, right_pad))
     given = data.ravel(), splits.ravel(), widths, pad_width, int(preserve_short_sequences), *marks
     grams = np.empty(_grams(*given, ends, np.empty(0, object), steps=splits.size), object)
-    _grams(*given, ends, grams, steps=grams.size * max(ngram_widths, default=1))
+    _grams(*given, ends, grams, steps=grams.size)
     return grams, ends
 
 

@@ -21,6 +21,14 @@ def copy(b: Builder, target: Reg, source: Reg, nbytes: Reg) -> None:
     b.call("llvm.memmove.p0.p0.i64", "void", target, source, nbytes, literal(0, "i1"))
 
 
+def difference(b: Builder, start: Reg, size: Reg, other: Reg, other_size: Reg) -> Reg:
+    """A number that is zero if two strings are equal. Padding is one object many times over."""
+    b.store(gap := b.binary("sub", size, other_size), result := b.alloca("i64"))
+    with b.when(b.binary("and", b.compare("icmp eq", gap, 0), b.compare("icmp ne", start, other))):
+        b.store(b.cast("sext", b.call("memcmp", "i32", start, other, size), "i64"), result)
+    return b.load(result, "i64")
+
+
 def _short_key(b: Builder, start: Reg, size: Reg) -> Reg:
     """A number that differs between all strings of one to four bytes."""
     key, last = size, b.binary("sub", size, 1)

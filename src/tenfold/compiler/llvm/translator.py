@@ -1,7 +1,7 @@
 """Translates a small part of Python to LLVM IR, for loops over irregular data such as text.
 
 `scalars.py` says how numbers behave. A variable keeps the precision of its first value. Vectors and
-strings can be indexed, sliced and compared, and every access is checked. A matrix is a vector of
+strings can be indexed and sliced, strings may be equal, and every access is checked. A matrix is a vector of
 rows, and `a[i, j]` is an element. Calls to other Python functions are inlined. Whatever would raise
 in Python returns -1 instead.
 
@@ -358,11 +358,8 @@ class Translator(Scalars):
     def _apply(self, op: ast.AST, x: Any, y: Any) -> Any:
         if not isinstance(x, Vector):
             return super()._apply(op, x, y)
-        b = self.b
-        common = b.intrinsic("smin", x.size, y.size)
-        order = b.cast("sext", b.call("memcmp", "i32", x.start, y.start, common), "i64")
-        order = b.select(b.compare("icmp eq", order, 0), b.binary("sub", x.size, y.size), order)
-        return self._apply(op, order, 0)
+        assert isinstance(op, ast.Eq | ast.NotEq) and x.dtype == y.dtype == BYTE
+        return super()._apply(op, texts.difference(self.b, x.start, x.size, y.start, y.size), 0)
 
     def _either(self, test: ast.expr, then: ast.expr, otherwise: ast.expr) -> Any:
         name = self.b.fresh("choice ")
