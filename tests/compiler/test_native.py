@@ -1,7 +1,6 @@
 """Native functions give the same as machine code and as Python, on good and on damaged data."""
 
 import math
-
 import sys
 
 import numpy as np

@@ -66,7 +66,7 @@ class Native:
 
     def __call__(self, *arguments: Any, steps: int | None = None) -> int:
         """`steps` says about how many lines will run, if not one for each item of the first."""
-        result = self._latest and self._latest(*arguments)
+        result = None if self._latest is None else self._latest(*arguments)
         if result is not None and result >= 0:
             return result
         began = time.perf_counter()

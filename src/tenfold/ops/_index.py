@@ -69,5 +69,7 @@ class Index:
 
     def find(self, wanted: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """For each in a vector, the first answer if it is absent, or else the one for its key."""
-        _find(wanted, _hashes(wanted), answers, found := np.empty(len(wanted), np.int64), *self.parts)
+        _find(
+            wanted, _hashes(wanted), answers, found := np.empty(len(wanted), np.int64), *self.parts
+        )
         return found

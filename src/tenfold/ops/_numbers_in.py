@@ -97,7 +97,7 @@ def _read_floats(texts: Any, values: Any, are_read: Any, tens: Any) -> None:
                 weight *= 0.1
                 fraction, exponent = fraction + weight * (text[at] - _ZERO), exponent + 1 - points
             at += 1
-        is_whole = at == len(text)
+        is_whole = int(at == len(text))
         if at < len(text) and text[at] | 32 == _E:
             direction, at = _sign(text, at + 1)
             shift, is_whole = _whole(text, at)

@@ -118,7 +118,9 @@ class Table:
         self._shape_for(keys)
         with self._lock:
             self._changed()
-            self._unused += filter(None, map(self.rows.pop, _items(keys, self.key_shape), repeat(0)))
+            self._unused += filter(
+                None, map(self.rows.pop, _items(keys, self.key_shape), repeat(0))
+            )
 
     def restore(self, keys: np.ndarray, values: np.ndarray) -> None:
         self._checked(keys, values)
@@ -190,7 +192,7 @@ class DenseTable(Table):
                 "values must be scalars or vectors, and reserved keys too, of one shape"
             )
         self.reserved = reserved
-        if len(reserved) > 1 and np.array_equal(*reserved):
+        if len(reserved) > 1 and np.array_equal(reserved[0], reserved[1]):
             raise ValueError("empty_key and deleted_key must differ")
         if not 0 < max_load < 1:
             raise ValueError(f"max_load_factor must be between 0 and 1, but is {max_load}")

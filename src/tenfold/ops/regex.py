@@ -99,7 +99,9 @@ class _Replacer(_Matcher):
         if not self.is_usable:
             return x
         steps = 2 * _A_SEARCH * x.size + volume(x) / 2
-        return self._each(x, self._replaced, replace_each, steps, self.rewrite, int(self.everywhere))
+        return self._each(
+            x, self._replaced, replace_each, steps, self.rewrite, int(self.everywhere)
+        )
 
 
 _matcher, _replacer = lru_cache(256)(_Matcher), lru_cache(256)(_Replacer)

@@ -170,7 +170,7 @@ def edit_distance(*parts: Array, normalize: bool) -> Array:
     rows, distances = _ranks(every), np.zeros(truths.shape, np.float32)
     count = rows.max(initial=-1) + 1
     items = _ranks(np.concatenate([guesses.values, truths.values]))
-    sides, lengths = [], []
+    sides, lengths = list[Array](), []
     for own in slice(len(guesses.values)), slice(len(guesses.values), None):
         lengths.append(np.bincount(rows[own], minlength=count))
         sides += items[own].take(rows[own].argsort(kind="stable")), _sparse.splits_of(lengths[-1])

@@ -87,7 +87,8 @@ def split_at_any(x: np.ndarray, delimiter: np.ndarray, *, skip_empty: bool) -> _
         data, splits = packed(x)
         return _sparse.from_rows(_SINGLE_BYTES.take(data), splits[1:] - splits[:-1])
     unified = bytes.maketrans(marks, marks[:1] * len(marks))
-    rows = [text.translate(unified).split(marks[:1]) if text else [] for text in x.tolist()]
+    texts: list[bytes] = x.tolist()
+    rows = [text.translate(unified).split(marks[:1]) if text else [] for text in texts]
     return _listed([list(filter(None, row)) for row in rows] if skip_empty else rows)
 
 

@@ -1,9 +1,9 @@
 """Translates a small part of Python to LLVM IR, for loops over irregular data such as text.
 
 `scalars.py` says how numbers behave. A variable keeps the precision of its first value. Vectors and
-strings can be indexed and sliced, strings may be equal, and every access is checked. A matrix is a vector of
-rows, and `a[i, j]` is an element. Calls to other Python functions are inlined. Whatever would raise
-in Python returns -1 instead.
+strings can be indexed and sliced, strings may be equal, and every access is checked. A matrix is a
+vector of rows, and `a[i, j]` is an element. Calls to other Python functions are inlined. Whatever
+would raise in Python returns -1 instead.
 
 There may be one `bytearray()` at a time, to `clear`, `append` and add to, and store as `bytes`.
 """
