@@ -138,7 +138,7 @@ n.concatenate([x, x]), n.stack([i, i], 1), n.vstack([x[0], x[1]]), n.hstack([x, 
 n.where(i, x, 0.0), n.clip(x, 0, None), n.isclose(x, x), n.sort(x), n.repeat(i, 2)
 n.split(x, [1], 1), n.split(x, 2), n.copy(x), n.sinc(x), n.sinc(x * 0)
 n.angle(x), n.deg2rad(x), n.rad2deg(x), n.take_along_axis(x, i[:1], 1)
-n.take_along_axis(x, i % 2, 0)
+n.take_along_axis(x, i % 2, 0), n.max(x, 1, True), n.all(i, 0, True), n.std(x, 0, True)
 """.strip().splitlines()
 test_numpy = rows_test(
     [
