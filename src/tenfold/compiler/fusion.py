@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from tenfold.prims.indexing import gathered
+from tenfold.prims.indexing import gathered, scattered
 from tenfold.prims.ir import Kind, Value
 from tenfold.prims.movement import broadcasted, concatenated, padded, reshaped, transposed
 from tenfold.prims.program import Program, captures_of, operands_of, programs_of
@@ -101,12 +101,16 @@ def _epilogue(
     return path[::-1]
 
 
-def _picks_many_lanes(node: Value) -> bool:
-    """Each lane of such a gather is a load by itself, for everything that its operand reads."""
-    if node.primitive is not gathered:
-        return False
-    x, *indices = node.inputs
-    return node.params["axis"] + len(indices) == x.rank and 8 * node.size >= x.size
+def _read_lane_by_lane(node: Value) -> tuple[Value, ...]:
+    """The operands of a gather or a scatter of many single elements, which gain from no vectors."""
+    if node.primitive is gathered:
+        x, *indices = node.inputs
+        return (x,) * (node.params["axis"] + len(indices) == x.rank and 8 * node.size >= x.size)
+    if node.primitive is scattered:
+        x, updates, *indices = node.inputs
+        is_single = node.params["axis"] + len(indices) == x.rank
+        return node.inputs[1:] * (is_single and updates.size > _SMALL)
+    return ()
 
 
 def _weights(program: Program, roots: set[Value]) -> dict[Value, int]:
@@ -140,7 +144,7 @@ def fuse(program: Program, assembles: Callable[[Value], bool], pinned: set[Value
     stored = fusion.stored = {*fusion.paths, *ends}
     weights = _weights(program, set(fusion.paths))
 
-    picked = {node.inputs[0] for node in nodes if _picks_many_lanes(node)}
+    picked = {x for node in nodes for x in _read_lane_by_lane(node)}
     readings: dict[Value, Readings] = {node: {} for node in nodes}
     depths = dict.fromkeys(nodes, 0)
     for node in reversed(nodes):

@@ -35,13 +35,20 @@ def word(text: Any, start: int, size: int = 8) -> int:
 
 @cache
 def _compiled(function: Callable[..., Any], kinds: tuple[Any, ...]) -> list[Callable[..., Any]]:
+    import hashlib
+
+    from tenfold.compiler import cache as disk
     from tenfold.compiler.cpu.target import host_target
-    from tenfold.compiler.llvm import engine
+    from tenfold.compiler.llvm import engine, objects
     from tenfold.compiler.llvm.translator import IMPORTS, Translator
 
-    text, target = Translator().entry_point(function, kinds), host_target()
-    code = engine.generate(text, target.triple, target.cpu, target.features, optimize=True)
-    library = engine.load(code, names := ["run", "checked"], engine.python_symbols(IMPORTS))
+    text, addresses = objects.relocatable(Translator().entry_point(function, kinds))
+    target, names = host_target(), ["run", "checked"]
+    key = hashlib.sha256(text.encode()).hexdigest(), f"{target.cpu} {target.features}"
+    if (code := disk.fetch(*key)) is None:
+        code = engine.generate(text, target.triple, target.cpu, target.features, optimize=True)
+        disk.store(*key, code)
+    library = engine.load(code, names, engine.python_symbols(IMPORTS) | addresses)
     return [engine.builtin(library, name) for name in names]
 
 

@@ -31,7 +31,13 @@ def cases(*choices: tuple[Value, Value | float], otherwise: Value) -> Value:
 
 
 def series(x: Value, coefficient: Callable[[int], float | Fraction], count: int) -> Value:
-    return horner(x, [float(coefficient(n)) for n in range(count)])
+    coefficients = [float(coefficient(n)) for n in range(count)]
+    if count < 16:
+        return horner(x, coefficients)
+    # A processor works on four short chains at once, but would wait for each step of a long one.
+    square = x * x
+    a, b, c, d = (horner(square * square, coefficients[start::4]) for start in range(4))
+    return (b * x + a) + (d * x + c) * square
 
 
 @cache
@@ -49,7 +55,7 @@ def interpolated(
     doubled = (x - (low + high) / 2) * (4 / (high - low))
     current, previous = p.constant(last), p.constant(0.0)
     for coefficient in reversed(middle):
-        current, previous = doubled * current - previous + coefficient, current
+        current, previous = doubled * current + (coefficient - previous), current
     return doubled * current * 0.5 - previous + first
 
 

@@ -12,6 +12,7 @@ from numpy.linalg import LinAlgError
 
 from tenfold.compiler.native import Native, native
 from tenfold.compiler.sharing import in_parts
+from tenfold.ops._rows import swap
 from tenfold.prims import broadcast_shapes
 
 Array = np.ndarray
@@ -32,11 +33,6 @@ def batch_numbers(a: Array, x: Array) -> Array:
 
 def _pays(loop: Native, x: Array) -> bool:
     return x.shape[-1] <= _SMALL and loop.pays(20 + x.size // 16)
-
-
-def swap(first: Any, second: Any) -> None:
-    for i in range(len(first)):
-        first[i], second[i] = second[i], first[i]
 
 
 def _substitute(a: Any, x: Any, lower: bool, has_unit_diagonal: bool) -> None:
@@ -78,12 +74,16 @@ def _factor_each(a: Any, order: Any, start: int, stop: int) -> bool:
 
 
 @native
-def _solve_each(a: Any, x: Any) -> bool:
-    for item in range(len(a)):
-        if not _factor(a[item], x[item], 0, len(a[item])):
+def _solve_each(x: Any, a: Any, rhs: Any, which: Any, work: Any) -> bool:
+    for item in range(len(x)):
+        own = x[item]
+        for i in range(len(work)):
+            work[i][:] = a[item, i]
+            own[i][:] = rhs[which[item], i]
+        if not _factor(work, own, 0, len(work)):
             return False
-        _substitute(a[item], x[item], True, True)
-        _substitute(a[item], x[item], False, False)
+        _substitute(work, own, True, True)
+        _substitute(work, own, False, False)
     return True
 
 
@@ -123,11 +123,15 @@ def cholesky(a: Array) -> Array:
 
 
 def solve(a: Array, rhs: Array) -> Array:
-    """For batches of the same shape."""
+    """`rhs` has the batch of `a`, or is one matrix."""
     if not _pays(_solve_each, a):
         return np.linalg.solve(a, rhs)
-    x = rhs.copy()
-    _require(*in_parts(_solve_each, stacked(a.copy()), stacked(x), weight=4))
+
+    def solve_part(x: Array, a: Array, which: Array) -> int:
+        return _solve_each(x, a, sides, which, np.empty(a.shape[1:], a.dtype))
+
+    x, sides = np.empty((*a.shape[:-1], rhs.shape[-1]), a.dtype), stacked(rhs)
+    _require(*in_parts(solve_part, stacked(x), stacked(a), batch_numbers(rhs, x), weight=4))
     return x
 
 

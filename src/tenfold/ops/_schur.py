@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.compiler.native import native
+from tenfold.compiler.sharing import in_parts
 from tenfold.ops._elimination import stacked
 
 _EPSILON = 2.0**-52
@@ -35,9 +36,9 @@ def _rotate_rows(first: Any, second: Any, c: complex, s: complex) -> None:
 
 def _rotate(t: Any, q: Any, i: int, x: Any, y: Any, left: int, bottom: int) -> None:
     """Turns axes `i` and `i + 1` so that (x, y) lies along the first. `t` is 0 past the bounds."""
-    if y == 0:
+    size = math.sqrt(x.real * x.real + x.imag * x.imag + y.real * y.real + y.imag * y.imag)
+    if y == 0 or size < 1e-100:  # of a matrix that is scaled to about 1
         return
-    size = abs(complex(abs(x), abs(y)))
     c, s = x / size, y / size
     _rotate_rows(t[i][left:], t[i + 1][left:], c, s)
     _rotate_rows(q[i], q[i + 1], c, s)
@@ -136,8 +137,11 @@ def square_roots(x: np.ndarray) -> np.ndarray:
     """NaN for a matrix that is not finite, or that is real and has no real root."""
     roots, size, is_real = np.zeros(x.shape, complex), x.shape[-1], x.dtype.kind == "f"
     tolerance = math.sqrt(np.finfo(x.dtype).eps) if is_real else 1.0
+
+    def fill(given: np.ndarray, out: np.ndarray) -> None:
+        work, steps = np.empty((2, size, size), complex), 3 * x.size * size
+        _root_each(given.astype(complex), out, work, tolerance, steps=steps)
+
     if x.size:
-        work = np.empty((2, size, size), complex)
-        given = stacked(x.astype(complex, order="C"))
-        _root_each(given, stacked(roots), work, tolerance, steps=10 * x.size * size)
+        in_parts(fill, stacked(x), stacked(roots), weight=16 * size)
     return roots.real if is_real else roots

@@ -72,28 +72,86 @@ def require_ordered(indices: Array, flat: Array) -> None:
         raise ValueError(f"indices[{row}] = {indices[row].tolist()} is {problem}")
 
 
+def _compare(a: Any, i: int, b: Any, j: int) -> int:
+    """Of a row of each: -1 if the first comes first, 1 if it comes last, and 0 if they are equal."""
+    _, rank = a.shape
+    order = 0
+    for axis in range(rank):
+        order = order or (a[i, axis] > b[j, axis]) - (a[i, axis] < b[j, axis])
+    return order
+
+
+@native
+def _is_ordered(indices: Any) -> bool:
+    for i in range(1, len(indices)):  # noqa: SIM110
+        if _compare(indices, i - 1, indices, i) > 0:
+            return False
+    return True
+
+
+def _order(indices: Array) -> Array | None:
+    """What sorts the indices in row-major order, or None if they are known to be so."""
+    if len(indices) < 2 or not indices.size:
+        return None
+    if _is_ordered.pays(len(indices) / 3) and _is_ordered(np.ascontiguousarray(indices)):
+        return None
+    return np.lexsort(indices.T[::-1])
+
+
 def ordered(indices: Array, values: Array) -> tuple[Array, Array]:
     """In row-major order."""
-    order = np.lexsort(indices.T[::-1]) if indices.size else np.arange(len(indices))
-    return indices[order], values[order]
+    order = _order(indices)
+    return (indices, values) if order is None else (indices.take(order, 0), values[order])
 
 
 def run_starts(indices: Array) -> Array:
     """Where each run of equal indices begins."""
-    starts = np.ones(len(indices), bool)
-    starts[1:] = (indices[1:] != indices[:-1]).any(1)
+    starts = np.zeros(len(indices), bool)
+    starts[:1] = True
+    for column in indices.T:
+        starts[1:] |= column[1:] != column[:-1]
     return starts.nonzero()[0]
+
+
+def _emit(merged: Any, count: int, source: Any, row: int) -> int:
+    """Adds the row unless it is the last again, and returns the new count."""
+    if count and not _compare(merged, count - 1, source, row):
+        return count
+    _, rank = merged.shape
+    for axis in range(rank):
+        merged[count, axis] = source[row, axis]
+    return count + 1
+
+
+@native
+def _merge(merged: Any, a: Any, b: Any, in_a: Any, in_b: Any) -> int:
+    i = j = count = 0
+    while i < len(a) or j < len(b):
+        if j == len(b) or (i < len(a) and _compare(a, i, b, j) <= 0):
+            count = _emit(merged, count, a, i)
+            in_a[i], i = count - 1, i + 1
+        else:
+            count = _emit(merged, count, b, j)
+            in_b[j], j = count - 1, j + 1
+    return count
 
 
 def union(a: Array, b: Array) -> tuple[Array, Array, Array]:
     """The indices in either, in order, and where among them those of `a` and of `b` are."""
     if a.ndim != 2 or a.shape[1:] != b.shape[1:]:
         raise ValueError(f"the indices {list(a.shape)} and {list(b.shape)} must be of one rank")
-    indices, origins = ordered(np.concatenate([a, b]), np.arange(len(a) + len(b)))
-    starts = run_starts(indices)
-    places = np.empty_like(origins)
-    places[origins] = coordinates(np.diff(starts, append=len(indices)))[0]
-    return indices[starts], places[: len(a)], places[len(a) :]
+    orders = _order(a), _order(b)
+    sides = [
+        np.ascontiguousarray(x) if order is None else x.take(order, 0)
+        for x, order in zip((a, b), orders, strict=True)
+    ]
+    in_a, in_b = places = [np.empty(len(x), np.int64) for x in sides]
+    merged = np.empty((len(a) + len(b), a.shape[1]), np.int64)
+    count = _merge(merged, *sides, *places)
+    for found, order in zip(places, orders, strict=True):
+        if order is not None:
+            found[order] = found.copy()
+    return merged[:count], in_a, in_b
 
 
 def values_at(wanted: Array, indices: Array, values: Array) -> Array:
@@ -183,4 +241,4 @@ def fill_empty_rows(
     order = indices[:, 0].argsort(kind="stable")
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
-    return indices[order], values[order], empty, places[: len(rows)]
+    return indices.take(order, 0), values[order], empty, places[: len(rows)]

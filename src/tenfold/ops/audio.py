@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from tenfold.base import limits
+from tenfold.compiler.sharing import in_parts
 from tenfold.core.registry import host_op
 from tenfold.ops._images import only_item
 
@@ -130,12 +131,17 @@ def audio_spectrogram(
     # Double precision, as in TensorFlow: quiet bands matter once their logarithm is taken.
     signal = np.ascontiguousarray(audio.T, float)
     frames = np.ndarray(shape, float, signal, strides=(8 * samples, 8 * stride, 8))
-    windowed = np.zeros((*frames.shape[:2], length))
-    np.multiply(frames, _hann(window_size), out=windowed[..., :window_size])
-    parts = np.fft.rfft(windowed).view(float)
-    parts *= parts
-    power = (parts[..., ::2] + parts[..., 1::2]).astype(np.float32)
-    return power if magnitude_squared else np.sqrt(power, out=power)
+
+    def fill(part: np.ndarray, power: np.ndarray) -> None:
+        windowed = np.zeros((*part.shape[:2], length))
+        np.multiply(part, _hann(window_size), out=windowed[..., :window_size])
+        spectrum = np.fft.rfft(windowed).view(float)
+        spectrum *= spectrum
+        np.add(spectrum[..., ::2], spectrum[..., 1::2], out=power)
+
+    result = np.empty((*shape[:2], length // 2 + 1), np.float32)
+    in_parts(fill, frames.swapaxes(0, 1), result.swapaxes(0, 1), weight=2)
+    return result if magnitude_squared else np.sqrt(result, out=result)
 
 
 def _mel(hertz: np.ndarray | float) -> np.ndarray:

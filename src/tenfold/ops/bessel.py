@@ -68,34 +68,40 @@ def _k(order: int, x: Value) -> Value:
     return _scaled_k(order, x) * p.exp(-x)
 
 
-def _waves(order: int, x: Value) -> tuple[Value, Value]:
+def _waves(order: int, x: Value, sin: Value, cos: Value) -> tuple[Value, Value]:
     """J and Y from 4 on."""
     real, imag = (
         interpolated(1 / x, _amplitude(order, 1j, part), 0, 0.25, 22) for part in ("real", "imag")
     )
     # The phase is x less an odd multiple of pi / 4, which subtracting would round.
-    plus, minus = p.sin(x) + p.cos(x), p.sin(x) - p.cos(x)
+    plus, minus = sin + cos, sin - cos
     cos, sin = (minus, -plus) if order else (plus, minus)
     scale = 1 / (p.sqrt(x) * math.sqrt(math.pi))
     return (real * cos - imag * sin) * scale, (real * sin + imag * cos) * scale
 
 
-def _j(order: int, x: Value) -> Value:
-    far = _waves(order, abs(x))[0]
+def _j(order: int, x: Value, *turn: Value) -> Value:
+    far = _waves(order, abs(x), *turn)[0]
     signed = p.select(x < 0, -far, far) if order else far
     return p.select(abs(x) < 4, _ascending(order, x, -1, 17), signed)
 
 
-def _y(order: int, x: Value) -> Value:
+def _y(order: int, x: Value, *turn: Value) -> Value:
     near = (_logarithmic(order, x, -1) - order / x) * (2 / math.pi)
-    return cases((x <= 0, -np.inf), (x < 4, near), otherwise=_waves(order, x)[1])
+    return cases((x <= 0, -np.inf), (x < 4, near), otherwise=_waves(order, x, *turn)[1])
 
 
-_FAMILIES = {"I{}": _i, "I{}e": _scaled_i, "K{}": _k, "K{}e": _scaled_k, "J{}": _j, "Y{}": _y}
+def _oscillating(function: Callable[..., Value], order: int, x: Value) -> Value:
+    """The sine and cosine are taken in the precision of `x`, since float32's can be compiled."""
+    size = abs(p.widened(x))
+    return in_double(partial(function, order))(x, p.sin(size), p.cos(size))
 
-for _name, _function in _FAMILIES.items():
-    for _order in (0, 1):
+
+for _order in (0, 1):
+    for _name, _function in {"I{}": _i, "I{}e": _scaled_i, "K{}": _k, "K{}e": _scaled_k}.items():
         unary("Bessel" + _name.format(_order), FLOATS)(in_double(partial(_function, _order)))
+    unary(f"BesselJ{_order}", FLOATS)(partial(_oscillating, _j, _order))
+    unary(f"BesselY{_order}", FLOATS)(partial(_oscillating, _y, _order))
 
 
 def _over(y: Tensor, x: Tensor) -> Tensor:

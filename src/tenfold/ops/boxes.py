@@ -299,17 +299,26 @@ _PALETTE = np.array(
 )  # fmt: skip
 
 
-def _outline(image: Array, box: list[int], color: Array) -> None:
-    top, left, bottom, right = box
-    if top > bottom or left > right or bottom < 0 or right < 0:
-        return
-    height, width, _ = image.shape
-    for y in top, bottom:
-        if 0 <= y < height:
-            image[y, max(left, 0) : right + 1] = color
-    for x in left, right:
-        if 0 <= x < width:
-            image[max(top, 0) : bottom + 1, x] = color
+def _paint(images: Any, item: int, area: tuple[int, int, int, int], colors: Any, row: int) -> None:
+    (_, height, width, channels), (top, left, bottom, right) = images.shape, area
+    for y in range(max(top, 0), min(bottom, height - 1) + 1):
+        for x in range(max(left, 0), min(right, width - 1) + 1):
+            for channel in range(channels):
+                images[item, y, x, channel] = colors[row, channel]
+
+
+@native
+def _outline(boxes: Any, images: Any, colors: Any) -> None:
+    batch, count, _ = boxes.shape
+    for item in range(batch):
+        for i in range(count):
+            top, left, row = boxes[item, i, 0], boxes[item, i, 1], i % len(colors)
+            bottom, right = boxes[item, i, 2], boxes[item, i, 3]
+            if top <= bottom and left <= right:
+                _paint(images, item, (top, left, top, right), colors, row)
+                _paint(images, item, (bottom, left, bottom, right), colors, row)
+                _paint(images, item, (top, left, bottom, left), colors, row)
+                _paint(images, item, (top, right, bottom, right), colors, row)
 
 
 @host_op("DrawBoundingBoxes", "images: T, boxes: float32 -> output: T", T=_FLOAT)
@@ -325,10 +334,10 @@ def draw_bounding_boxes(images: Array, boxes: Array, colors: Array = _PALETTE) -
     if colors is _PALETTE or not len(colors):
         colors = np.ones((1, 1)) if channels == 1 else _PALETTE
     pixels = (boxes * np.array([height - 1, width - 1] * 2, np.float32)).astype(np.int64)
-    drawn, colors = images.copy(), colors[:, :channels].astype(images.dtype)
-    for image, its_boxes in zip(drawn, pixels.tolist(), strict=True):
-        for i, box in enumerate(its_boxes):
-            _outline(image, box, colors[i % len(colors)])
+    drawn, bits = images.copy(), f"u{images.itemsize}"  # native loops have no half precision
+    palette = np.ascontiguousarray(colors[:, :channels], images.dtype).view(bits)
+    work = pixels.size * (height + width) // 8
+    _outline(np.ascontiguousarray(pixels), drawn.view(bits), palette, steps=work)
     return drawn
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tenfold.base import dtypes
 from tenfold.base.dtypes import DType
-from tenfold.compiler.sharing import joined
+from tenfold.compiler.sharing import in_parts
 from tenfold.core.attributes import COMPLEX, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
@@ -58,28 +58,34 @@ def _halved(lengths: list[int]) -> list[int]:
 def _transform(
     x: np.ndarray, axes: Sequence[int], lengths: list[int], inverse: bool, real: bool
 ) -> np.ndarray:
+    sizes = dict(zip(axes, _halved(lengths) if real and not inverse else lengths, strict=True))
+    shape = [sizes.get(axis, size) for axis, size in enumerate(x.shape)]
     if not x.size or 0 in lengths:
-        sizes = dict(zip(axes, _halved(lengths) if real and not inverse else lengths, strict=True))
-        return np.zeros([sizes.get(axis, size) for axis, size in enumerate(x.shape)])
+        return np.zeros(shape)
     name, count = f"{'i' * inverse}{'r' * real}fft", math.prod(lengths)
     # NumPy is several times slower if it has single precision and no factor of that to apply.
     is_single = not inverse and x.real.itemsize == 4
     is_scaled = is_single and count.bit_count() == 1  # so that scaling back is exact
-    if is_single and not is_scaled:
-        x = x.astype(float if real else complex)
     norm = "forward" if is_scaled else None
-    if len(axes) == 1:  # NumPy's general form takes longer to set up than a short transform runs
-        transform = partial(getattr(np.fft, name), n=lengths[0], axis=axes[0], norm=norm)
-    else:
-        transform = partial(getattr(np.fft, f"{name}n"), s=lengths, axes=axes, norm=norm)
 
-    def compute(part: np.ndarray) -> np.ndarray:
-        result = transform(part)
+    def fill(out: np.ndarray, part: np.ndarray) -> None:
+        if is_single and not is_scaled:
+            part = part.astype(float if real else complex)
+        if len(axes) > 1:
+            out[...] = getattr(np.fft, f"{name}n")(part, lengths, axes, norm)
+        elif is_single and not is_scaled:
+            out[...] = getattr(np.fft, name)(part, lengths[0], axes[0])
+        else:
+            getattr(np.fft, name)(part, lengths[0], axes[0], norm, out)
         if is_scaled:
-            result.ravel("K").view(np.float32)[:] *= count
-        return result
+            out.view(np.float32)[...] *= count
 
-    return compute(x) if 0 in axes else joined(compute, x)
+    result = np.empty(shape, x.real.dtype if real and inverse else np.promote_types(x.dtype, "F"))
+    if 0 in axes:
+        fill(result, x)
+    else:
+        in_parts(fill, result, x, weight=2)
+    return result
 
 
 def _check_precision(real: DType, complex_: DType) -> None:

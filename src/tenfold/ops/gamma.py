@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from operator import add, mul
 
 import numpy as np
@@ -18,7 +18,6 @@ from tenfold.prims import Value
 
 # Asymptotic series are exact to rounding once recurrences have moved their argument this far.
 _SHIFT = 10
-_EPSILON = 4e-16
 # Near the mean, the incomplete integrals take about 9 sqrt(a) steps.
 _MAX_STEPS = 20_000
 
@@ -121,11 +120,11 @@ def _polygamma(n: Value, x: Value) -> Value:
     return cases(((n < 0) | ~_is_whole(n), np.nan), (p.equal(n, 0), _digamma(x)), otherwise=higher)
 
 
-def _converge(step: Callable[..., list[Value]], *state: Value) -> list[Value]:
+def _converge(step: Callable[..., list[Value]], tolerance: float, *state: Value) -> list[Value]:
     """Iterates `step(n, *state)`, which gives how much has changed and the next state."""
 
     def unsettled(n: Value, change: Value, *state: Value) -> Value:
-        return p.reduce(p.bit_or, change > _EPSILON) & (n < _MAX_STEPS)
+        return p.reduce(p.bit_or, change > tolerance) & (n < _MAX_STEPS)
 
     def advance(n: Value, change: Value, *state: Value) -> list[Value]:
         return [n + 1, *step(n, *state)]
@@ -144,7 +143,7 @@ def _lentz(a: Value, b: Value, result: Value, upper: Value, lower: Value) -> lis
     return [abs(upper * lower - 1), result * (upper * lower), upper, lower]
 
 
-def _gamma_tail(a: Value, x: Value, upper: Value, with_slope: bool = False) -> list[Value]:
+def _gamma_tail(a: Value, x: Value, upper: Value, tolerance: float, with_slope: bool = False) -> list[Value]:
     """The `upper` or lower regularized integral over `_gamma_weight`, and its derivative in `a`."""
     is_defined = ~_outside_domain(a, x)
     a, x = p.select(is_defined, a, 1), p.select(is_defined, x, 0)  # others might never settle
@@ -169,9 +168,9 @@ def _gamma_tail(a: Value, x: Value, upper: Value, with_slope: bool = False) -> l
         growth = of_high + of_low
         return [change + abs(growth), *state, slopes[0] + growth, of_high, of_low]
 
-    total, _, *of_total = _converge(add_term, 1 / a, 1 / a, *[-1 / (a * a)] * 2 * with_slope)
+    total, _, *of_total = _converge(add_term, tolerance, 1 / a, 1 / a, *[-1 / (a * a)] * 2 * with_slope)
     starts = [-1 / first, -1 / first, zeros] * with_slope
-    fraction, _, _, *of_fraction = _converge(add_level, first, first, zeros, *starts)
+    fraction, _, _, *of_fraction = _converge(add_level, tolerance, first, first, zeros, *starts)
     tail = p.select(upper, 1 / fraction, total)
     return [tail, p.select(upper, -of_fraction[0] * tail, of_total[0])] if with_slope else [tail]
 
@@ -184,29 +183,30 @@ def _outside_domain(a: Value, x: Value) -> Value:
     return ~((a > 0) & (x >= 0))
 
 
-def _incomplete_gamma(a: Value, x: Value, wants_upper: bool) -> Value:
+def _incomplete_gamma(a: Value, x: Value, wants_upper: bool, tolerance: float) -> Value:
     upper = x > a + 1
-    tail = p.select(p.equal(x, np.inf), 0, _gamma_weight(a, x) * _gamma_tail(a, x, upper)[0])
+    (tail,) = _gamma_tail(a, x, upper, tolerance)
+    tail = p.select(p.equal(x, np.inf), 0, _gamma_weight(a, x) * tail)
     result = p.select(p.equal(upper, wants_upper), tail, 1 - tail)
     return p.select(_outside_domain(a, x), np.nan, result)
 
 
-def _gamma_slope(a: Value, x: Value, scale: Value) -> Value:
+def _gamma_slope(a: Value, x: Value, scale: Value, tolerance: float) -> Value:
     """The lower integral's derivative in `a`, with `scale` in place of `_gamma_weight`."""
     upper = x > a + 1
-    tail, of_tail = _gamma_tail(a, x, upper, with_slope=True)
+    tail, of_tail = _gamma_tail(a, x, upper, tolerance, with_slope=True)
     slope = scale * (tail * (p.log(x) - _digamma(a)) + of_tail)
     return cases(
         (p.equal(x, 0), 0), (_outside_domain(a, x), np.nan), (upper, -slope), otherwise=slope
     )
 
 
-def _igamma(a: Value, x: Value) -> Value:
+def _igamma(tolerance: float, a: Value, x: Value) -> Value:
     # TensorFlow answers 0 at 0 before it looks at `a`.
-    return p.select(p.equal(x, 0), 0, _incomplete_gamma(a, x, False))
+    return p.select(p.equal(x, 0), 0, _incomplete_gamma(a, x, False, tolerance))
 
 
-def _betainc(a: Value, b: Value, x: Value) -> Value:
+def _betainc(tolerance: float, a: Value, b: Value, x: Value) -> Value:
     valid = (a >= 0) & (b >= 0) & (x >= 0) & (x <= 1)
     x = p.select(valid, x, np.nan)
     at_zero = p.convert(p.equal(a, 0), x.dtype)
@@ -222,30 +222,40 @@ def _betainc(a: Value, b: Value, x: Value) -> Value:
         return _lentz(top * x / ((a + n - 1) * (a + n)), ones, *state)
 
     ones = p.full(x.shape, 1, x.dtype)
-    tail = weight / a / _converge(add_level, ones, ones, ones * 0)[0]
+    tail = weight / a / _converge(add_level, tolerance, ones, ones, ones * 0)[0]
     result = p.select(flip, 1 - tail, tail)
     # With one parameter at 0, all the mass is at one end.
     return p.select(valid & (p.equal(a, 0) ^ p.equal(b, 0)), at_zero, result)
 
 
+def _iterated(function: Callable[..., Value], *operands: Value) -> Value:
+    """The function takes first the relative change at which it may stop."""
+    tolerance = 4e-16 if operands[0].dtype.itemsize == 8 else 1e-9
+    return in_double(partial(function, tolerance))(*operands)
+
+
 @op("Betainc", "a: T, b: T, x: T -> z: T", T=WIDE_FLOATS)
 def betainc(a: Value, b: Value, x: Value) -> Value:
     check_same_shape(*[operand for operand in (a, b, x) if operand.rank] or [x])
-    return in_double(_betainc)(a, b, x)
+    return _iterated(_betainc, a, b, x)
 
 
-def _declare(name: str, function: Callable[[Value, Value], Value], signature: str = "") -> None:
-    op(name, signature or "a: T, x: T -> z: T", T=WIDE_FLOATS)(in_double(function))
+def _declare(name: str, function: Callable[..., Value], inputs: str = "a: T, x: T -> z: T") -> None:
+    op(name, inputs, T=WIDE_FLOATS)(partial(_iterated, function))
 
 
 unary("Lgamma", FLOATS)(in_double(_lgamma))
 unary("Digamma", FLOATS)(in_double(_digamma))
-_declare("Zeta", _zeta, "x: T, q: T -> z: T")
-_declare("Polygamma", _polygamma)
+op("Zeta", "x: T, q: T -> z: T", T=WIDE_FLOATS)(in_double(_zeta))
+op("Polygamma", "a: T, x: T -> z: T", T=WIDE_FLOATS)(in_double(_polygamma))
 _declare("Igamma", _igamma)
-_declare("Igammac", lambda a, x: _incomplete_gamma(a, x, True))
-_declare("IgammaGradA", lambda a, x: _gamma_slope(a, x, _gamma_weight(a, x)))
-_declare("RandomGammaGrad", lambda a, x: _gamma_slope(a, x, -x), "alpha: T, sample: T -> output: T")
+_declare("Igammac", lambda tolerance, a, x: _incomplete_gamma(a, x, True, tolerance))
+_declare("IgammaGradA", lambda tolerance, a, x: _gamma_slope(a, x, _gamma_weight(a, x), tolerance))
+_declare(
+    "RandomGammaGrad",
+    lambda tolerance, a, x: _gamma_slope(a, x, -x, tolerance),
+    "alpha: T, sample: T -> output: T",
+)
 
 
 def _gamma_density(a: Tensor, x: Tensor) -> Tensor:

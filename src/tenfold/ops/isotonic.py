@@ -1,14 +1,32 @@
 """The decreasing sequence that is nearest to a given one."""
 
+from typing import Any
+
 import numpy as np
 
 from tenfold.base import dtypes
-from tenfold.base.dtypes import DType
+from tenfold.compiler.native import native
 from tenfold.core.attributes import FLOATS, REALS
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import host_op
 from tenfold.ops._gradients import Tensor
+
+
+@native
+def _fit(rows: Any, segments: Any, sums: Any, counts: Any) -> None:
+    """Pools each value with those before it while their mean is below its own."""
+    for item in range(len(rows)):
+        row, pools, at = rows[item], 0, 0
+        for i in range(len(row)):
+            total, count = row[i], 1
+            while pools and sums[pools - 1] / counts[pools - 1] < total / count:
+                pools -= 1
+                total, count = total + sums[pools], count + counts[pools]
+            sums[pools], counts[pools], pools = total, count, pools + 1
+        for pool in range(pools):
+            for _ in range(counts[pool]):
+                row[at], segments[item, at], at = sums[pool] / counts[pool], pool, at + 1
 
 
 @host_op(
@@ -17,20 +35,12 @@ from tenfold.ops._gradients import Tensor
     T=REALS,
     output_dtype=FLOATS.default(dtypes.float32),
 )
-def isotonic_regression(x: np.ndarray, *, output_dtype: DType) -> list[np.ndarray]:
-    """Pools each value with those before it while their mean is below its own."""
-    fitted, segments = np.empty(x.shape, output_dtype.numpy), np.empty(x.shape, np.int32)
-    for row in np.ndindex(x.shape[:-1]):
-        sums: list[float] = []
-        counts: list[int] = []
-        for total in x[row].astype(np.float64).tolist():
-            count = 1
-            while sums and sums[-1] / counts[-1] < total / count:
-                total, count = total + sums.pop(), count + counts.pop()
-            sums.append(total)
-            counts.append(count)
-        fitted[row] = np.repeat(np.divide(sums, counts), counts)
-        segments[row] = np.repeat(np.arange(len(counts)), counts)
+def isotonic_regression(x: np.ndarray) -> list[np.ndarray]:
+    fitted, segments = x.astype(float, order="C"), np.empty(x.shape, np.int32)
+    if x.size:
+        size = x.shape[-1]
+        work = np.empty(size), np.empty(size, np.int64)
+        _fit(fitted.reshape(-1, size), segments.reshape(-1, size), *work)
     return [fitted, segments]
 
 

@@ -15,6 +15,7 @@ from tenfold.core.registry import host_op
 from tenfold.core.resources import Context
 from tenfold.ops import _draws as draws
 from tenfold.ops._gradients import Tensor, cast, shape_of
+from tenfold.ops._rows import fold, larger
 from tenfold.prims import Shape, ShapeError
 
 _CELLS: dict[str, Any] = {"T": INDEX | one_of(dtypes.float32, dtypes.float64), "overlapping": False}
@@ -76,25 +77,31 @@ def _winners(x: np.ndarray, borders: Sequence[np.ndarray], overlapping: bool) ->
     return winners
 
 
+def _add(pooled: Any, pixel: Any, count: int) -> None:
+    pooled += pixel
+
+
+def _keep_larger(pooled: Any, pixel: Any, count: int) -> None:
+    fold(pooled, pixel, larger)
+
+
+def _share_out(pooled: Any, pixel: Any, count: int) -> None:
+    for channel in range(len(pooled)):
+        pixel[channel] += pooled[channel] / count
+
+
 @native
-def _average(x: Any, y: Any, rows: Any, columns: Any, overlapping: bool, back: bool) -> None:
-    """Adds each cell of `x` to `y` and divides; or going `back`, shares `y` out among the cell."""
+def _visit(x: Any, y: Any, rows: Any, columns: Any, overlapping: bool, action: Any) -> None:
+    """Calls `action` for each pixel of `y` and each in its cell of `x`, with the cell's size."""
     batch, height, width, _ = x.shape
     for item in range(batch):
         for i in range(len(rows) - 1):
             top, bottom = _span(rows, i, overlapping, height)
             for j in range(len(columns) - 1):
                 left, right = _span(columns, j, overlapping, width)
-                pooled, count = y[item, i, j], (bottom - top) * (right - left)
-                if back:
-                    pooled /= count
                 for row in range(top, bottom):
                     for column in range(left, right):
-                        pixel = x[item, row, column]
-                        target, source = (pixel, pooled) if back else (pooled, pixel)
-                        target += source
-                if not back:
-                    pooled /= count
+                        action(y[item, i, j], x[item, row, column], (bottom - top) * (right - left))
 
 
 def _as_floats(x: np.ndarray) -> np.ndarray:
@@ -132,11 +139,14 @@ def _pool(
     borders = [np.zeros(count + 1, np.int64) for count in sizes[1:3]]
     for each, size in zip(borders, x.shape[1:3], strict=True):
         _draw_borders(each, cursor, size, pseudo_random)
-    if not averages:
+    if not averages and x.dtype.kind != "f":
         return x.take(_winners(x, borders, overlapping)), *borders
     x = _as_floats(x)
-    pooled = np.zeros((len(x), *sizes[1:3], x.shape[3]), x.dtype)
-    _average(x, pooled, *borders, overlapping, False)
+    pooled = np.full((len(x), *sizes[1:3], x.shape[3]), 0 if averages else -np.inf, x.dtype)
+    _visit(x, pooled, *borders, overlapping, _add if averages else _keep_larger)
+    if averages:
+        down, across = (np.minimum(at[1:] + overlapping, at[-1]) - at[:-1] for at in borders)
+        pooled /= (down[:, None] * across).astype(x.dtype)[..., None]
     return pooled, *borders
 
 
@@ -190,8 +200,8 @@ def average_pool_grad(
 ) -> np.ndarray:
     shape = tuple(sizes.ravel().tolist())
     rows, columns = _checked(shape, upstream, borders)
-    shares = _as_floats(upstream).copy()
-    _average(result := np.zeros(shape, shares.dtype), shares, rows, columns, overlapping, True)
+    result = np.zeros(shape, (shares := _as_floats(upstream)).dtype)
+    _visit(result, shares, rows, columns, overlapping, _share_out)
     return result
 
 

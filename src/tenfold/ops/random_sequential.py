@@ -10,6 +10,7 @@ import numpy as np
 from tenfold import prims as p
 from tenfold.base import dtypes
 from tenfold.compiler.native import native
+from tenfold.compiler.sharing import in_parts
 from tenfold.core.attributes import INDEX, INDEX32, INDEX64, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient, not_differentiable
@@ -150,24 +151,28 @@ def _binomial(lane: Lane, output: int, parameters: Any) -> float:
 
 
 @native
-def _fill(samples: Any, sampler: Sampler, parameters: Any, cursor: Cursor, spare: Any) -> None:
+def _fill(
+    samples: Any, start: int, each: int, sampler: Sampler, parameters: Any, cursor: Cursor, spare: Any
+) -> None:
     """Each output has its own part of the stream, which serves one parameter after another."""
-    each, count = samples.shape
-    for i in range(each):
-        for j in range(count):
-            output = j * each + i
-            draws.seek(cursor, output * RESERVED)
-            spare[_UNIFORM] = spare[_NORMAL] = math.nan
-            samples[i, j] = sampler((cursor, spare), output, parameters[j])
+    for i in range(len(samples)):
+        number, row = (start + i) // len(parameters), (start + i) % len(parameters)
+        output = row * each + number
+        draws.seek(cursor, output * RESERVED)
+        spare[_UNIFORM] = spare[_NORMAL] = math.nan
+        samples[i] = sampler((cursor, spare), output, parameters[row])
 
 
 def _sample(sampler: Sampler, cursor: Cursor, shape: p.Shape, *given: np.ndarray) -> np.ndarray:
-    parameters = draws.rows_of(given, shape)
-    samples = np.empty(shape)
+    parameters, samples = draws.rows_of(given, shape), np.empty(math.prod(shape))
+
+    def fill(part: np.ndarray, places: range) -> None:
+        each, lane = samples.size // len(parameters), (cursor.copy(), np.empty(2))
+        _fill(part, places.start, each, sampler, parameters, *lane, steps=10 * samples.size)
+
     if samples.size:
-        rows = samples.reshape(-1, len(parameters))
-        _fill(rows, sampler, parameters, cursor, np.empty(2), steps=10 * rows.size)
-    return samples
+        in_parts(fill, samples, range(samples.size), weight=16)
+    return samples.reshape(shape)
 
 
 def _from_node(

@@ -26,6 +26,7 @@ from tenfold.ops._gradients import (
     unless,
     where,
 )
+from tenfold.ops._rows import fold, larger, smaller
 from tenfold.prims import Value
 from tenfold.prims.elementwise import Elementwise
 
@@ -69,11 +70,30 @@ def _segment_count(ids: np.ndarray, rows: int) -> int:
     return int(ids[-1]) + 1
 
 
+def _plus(a: Any, b: Any) -> Any:
+    return a + b
+
+
+def _times(a: Any, b: Any) -> Any:
+    return a * b
+
+
+def _second(a: Any, b: Any) -> Any:
+    return b
+
+
+_COMBINERS = {np.add: _plus, np.multiply: _times, np.maximum: larger, np.minimum: smaller}
+
+
 @native
-def _add_rows(rows: Any, ids: Any, width: int, data: Any, sums: Any) -> None:
+def _combine_rows(data: Any, rows: Any, ids: Any, results: Any, sizes: Any, combine: Any) -> None:
     for i in range(len(ids)):
-        source, target = rows[i] * width, ids[i] * width
-        sums[target : target + width] += data[source : source + width]
+        source, segment = data[rows[i] if len(rows) else i], ids[i]
+        if sizes[segment]:
+            fold(results[segment], source, combine)
+        else:
+            fold(results[segment], source, _second)
+        sizes[segment] += 1
 
 
 def _sorted(
@@ -83,31 +103,25 @@ def _sorted(
     if not data.ndim:
         raise ValueError("data must be at least a vector, but is a scalar")
     count = _segment_count(ids, len(data if rows is None else rows))
-    shape, empty = (count, *data.shape[1:]), combine is np.multiply
-    if not data.size or not count:
-        return np.full(shape, empty, data.dtype)
-    sizes = np.bincount(ids)
-    (present,) = sizes.nonzero()
-    sizes = sizes[present]
-    if combine is np.add and data.dtype.char in "fd" and data.flags.c_contiguous:
-        combined = np.zeros((len(present), *data.shape[1:]), data.dtype)
-        places = np.arange(len(present)).repeat(sizes)
-        rows = np.arange(len(data)) if rows is None else rows.ravel()
-        _add_rows(rows, places, data[0].size, data.ravel(), combined.reshape(-1))
+    is_narrow = p.kind_of(data.dtype) == "f" and data.itemsize < 4
+    dtype = np.float32 if is_narrow else data.dtype
+    result = (np.ones if combine is np.multiply else np.zeros)((count, *data.shape[1:]), dtype)
+    if not result.size or not data.size:
+        return result
+    is_plain = data.dtype.char in "fdilq" and data.flags.c_contiguous
+    if is_plain and _combine_rows.pays(30 + len(ids) * data[0].size // 64):
+        sizes, picked = np.zeros(count, np.int64), (ids[:0] if rows is None else rows).ravel()
+        table, results = data.reshape(len(data), -1), result.reshape(count, -1)
+        _combine_rows(table, picked, ids.ravel(), results, sizes, _COMBINERS[combine])
     else:
-        narrow = p.kind_of(data.dtype) == "f" and data.itemsize < 4
-        taken = data if rows is None else data.take(rows, 0)
-        combined = combine.reduceat(
-            taken, sizes.cumsum() - sizes, 0, np.float32 if narrow else None
-        )
-    if divisor is not None:
-        by = divisor(sizes).astype(combined.dtype).reshape(-1, *[1] * (data.ndim - 1))
-        combined = p.divide.reference(combined, by)
-    if len(present) == count:
-        return combined.astype(data.dtype, copy=False)
-    result = np.full(shape, empty, data.dtype)
-    result[present] = combined
-    return result
+        sizes = np.bincount(ids)
+        (present,) = sizes.nonzero()
+        taken, starts = data if rows is None else data.take(rows, 0), sizes.cumsum() - sizes
+        result[present] = combine.reduceat(taken, starts[present], 0, dtype)
+    if divisor is None:
+        return result
+    by = divisor(np.maximum(sizes, 1)).astype(dtype).reshape(-1, *[1] * (data.ndim - 1))
+    return p.divide.reference(result, by)
 
 
 def _sparse(

@@ -11,7 +11,7 @@ from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import op
 from tenfold.ops import _elimination as elimination
-from tenfold.ops._elimination import stacked, swap
+from tenfold.ops._elimination import stacked
 from tenfold.ops._gradients import (
     Gradients,
     Tensor,
@@ -27,6 +27,7 @@ from tenfold.ops._gradients import (
     where,
 )
 from tenfold.ops._matrices import LAPACK_TYPES, adjoint_of, lapack_op, matrices, squares
+from tenfold.ops._rows import swap
 from tenfold.prims import ShapeError, Value
 
 _SOLVE = "matrix: T, rhs: T -> output: T"
@@ -41,10 +42,8 @@ def _require_matching(matrix: np.ndarray, rhs: np.ndarray, leading: slice = slic
     "MatrixInverse BatchMatrixInverse", "input: T -> output: T", T=LAPACK_TYPES, adjoint=False
 )
 def inverse(x: np.ndarray, *, adjoint: bool) -> np.ndarray:
-    identities = np.empty_like(squares(x))
-    identities[...] = np.eye(x.shape[-1], dtype=x.dtype)
     try:
-        result = elimination.solve(x, identities)
+        result = elimination.solve(squares(x), np.eye(x.shape[-1], dtype=x.dtype))
     except np.linalg.LinAlgError:
         raise ShapeError("Input is not invertible.") from None
     return adjoint_of(result) if adjoint else result
@@ -87,7 +86,9 @@ def least_squares(matrix: np.ndarray, rhs: np.ndarray, l2: np.ndarray, *, fast: 
         raise ShapeError(f"l2_regularizer must be a scalar that is not negative, not {l2.tolist()}")
     rows, columns = matrix.shape[-2:]
     if not fast:  # TensorFlow then has no regularizer
-        return np.linalg.pinv(matrix, min(rows, columns) * np.finfo(matrix.dtype).eps) @ rhs
+        u, s, v = np.linalg.svd(matrix, full_matrices=False)
+        inverses = np.where(s > s[..., :1] * (min(rows, columns) * np.finfo(s.dtype).eps), 1 / s, 0)
+        return adjoint_of(v) @ (inverses[..., None] * (adjoint_of(u) @ rhs))
     back = adjoint_of(matrix)
     gram = back @ matrix if rows >= columns else matrix @ back
     if l2:

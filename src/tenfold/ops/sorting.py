@@ -24,7 +24,7 @@ from tenfold.ops._gradients import (
     shape_of,
     size_along,
 )
-from tenfold.ops._index import MANY, Index
+from tenfold.ops._index import MANY, Index, finding_pays
 from tenfold.prims import Value
 
 # Up to this many, comparing with every element is quicker than bisecting.
@@ -165,19 +165,28 @@ def _first_seen(keys: list[Any]) -> tuple[np.ndarray, np.ndarray]:
     return kept, kept.searchsorted(origins)
 
 
+def _as_keys(rows: np.ndarray) -> np.ndarray | None:
+    """A key for each row, if there are enough for an `Index`, and one can tell them apart."""
+    kind, (height, width) = rows.dtype.kind, rows.shape
+    if height < MANY or not width or kind not in ("iufO" if width == 1 else "iuf"):
+        return None
+    if kind == "f":
+        if np.isnan(rows).any():
+            return None
+        rows = (rows + 0).view(f"i{rows.itemsize}") if width == 1 else rows + 0  # one zero
+    flat = rows.ravel()
+    return flat if width == 1 else flat.view(f"V{width * rows.itemsize}").astype(object)
+
+
 def _distinct(x: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
     """Where each distinct slice first occurs, and which of them each slice is. NaNs all differ."""
-    if x.ndim > 1:
-        slices = np.moveaxis(x, axis, 0)
-        rows = slices.reshape(len(slices), math.prod(slices.shape[1:]))
-        return _first_seen(list(map(tuple, rows.tolist())))
-    if x.dtype.kind == "f" and len(x) >= MANY and not np.isnan(x).any():
-        x = (x + 0).view(f"i{x.itemsize}")  # which has only one zero
-    if len(x) < MANY or x.dtype.kind not in "iuO":
-        return _first_seen(x.tolist())
-    firsts = Index(x).firsts
-    (kept,) = (firsts == np.arange(len(x))).nonzero()
-    numbers = np.empty(len(x), np.int32 if len(x) < 2**31 else np.int64)
+    slices = np.moveaxis(x, axis, 0) if axis else x
+    rows = slices.reshape(len(slices), math.prod(slices.shape[1:]))
+    if (keys := _as_keys(rows)) is None:
+        return _first_seen(slices.tolist() if slices.ndim == 1 else list(map(tuple, rows.tolist())))
+    firsts = Index(keys).firsts
+    (kept,) = (firsts == np.arange(len(keys))).nonzero()
+    numbers = np.empty(len(keys), np.int32 if len(keys) < 2**31 else np.int64)
     numbers[kept] = np.arange(len(kept))
     return kept, numbers.take(firsts)
 
@@ -213,7 +222,10 @@ for _name, _function, _outputs in [
 def list_diff(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if x.ndim != 1 or y.ndim != 1:
         raise ValueError(f"x {list(x.shape)} and y {list(y.shape)} must both be vectors")
-    dropped = np.fromiter(map(set(y.tolist()).__contains__, x.tolist()), bool, len(x))
+    if x.dtype.kind in "iuO" and finding_pays(len(x) + len(y)):
+        dropped = Index(y).find(x) >= 0
+    else:
+        dropped = np.fromiter(map(set(y.tolist()).__contains__, x.tolist()), bool, len(x))
     (kept,) = (~dropped).nonzero()
     return x[kept], kept
 

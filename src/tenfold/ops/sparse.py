@@ -138,9 +138,10 @@ def slice_(indices: Array, values: Array, shape: Array, start: Array, size: Arra
         )
     if (size < 0).any():
         raise ValueError(f"the size {size.tolist()} is negative")
-    moved = indices - start
-    inside = ((moved >= 0) & (moved < size)).all(1)
-    return moved[inside], values[inside], np.clip(shape - start, 0, size)
+    inside = np.ones(len(indices), bool)
+    for column, first, length in zip(indices.T, start, size.astype(np.uint64), strict=True):
+        inside &= (column - first).view(np.uint64) < length  # negative ones wrap
+    return indices.compress(inside, 0) - start, values[inside], np.clip(shape - start, 0, size)
 
 
 @host_op(

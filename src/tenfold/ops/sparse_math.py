@@ -104,8 +104,8 @@ for _name, _combine in {"Add": p.add, "Mul": p.multiply, "Div": p.divide}.items(
     )
 
 
-def _aligned(*parts: Array) -> tuple[Array, Array, Array, Array]:
-    """The indices that either tensor has, the values of each there, and where both have one."""
+def _aligned(*parts: Array) -> tuple[Array, Array, Array, Any]:
+    """The indices that either tensor has, the values of each there, and where each has its own."""
     a, b = parts[:3], parts[3:]
     _sparse.check_layout(*a)
     _sparse.check_layout(*b)
@@ -114,15 +114,18 @@ def _aligned(*parts: Array) -> tuple[Array, Array, Array, Array]:
     indices, in_a, in_b = _sparse.union(a[0], b[0])
     left, right = np.zeros((2, len(indices)), a[1].dtype)
     left[in_a], right[in_b] = a[1], b[1]
-    return indices, left, right, np.bincount(np.concatenate([in_a, in_b])) > 1
+    return indices, left, right, (in_a, in_b)
 
 
 @host_op("SparseAdd", f"{_BOTH}, thresh: Treal -> {operand('sum_')}", T=NUMBERS, Treal=REALS)
 def add(*operands: Array) -> Sparse:
-    indices, left, right, shared = _aligned(*operands[:6])
+    indices, left, right, places = _aligned(*operands[:6])
     sums = left + right
-    kept = ~shared | (abs(sums) >= scalar(operands[6], "thresh"))
-    return indices[kept], sums[kept], operands[2]
+    kept = abs(sums) >= scalar(operands[6], "thresh")
+    if kept.all():
+        return indices, sums, operands[2]
+    kept |= np.bincount(np.concatenate(places)) < 2  # only true sums are dropped
+    return indices.compress(kept, 0), sums[kept], operands[2]
 
 
 @host_op(
@@ -153,7 +156,7 @@ def _reduced(
         indices, shape = indices[:, kept], shape[kept]
     indices, values = _sparse.ordered(indices, values)
     starts = _sparse.run_starts(indices)
-    return indices[starts], combine.reduceat(values, starts, dtype=values.dtype), shape
+    return indices.take(starts, 0), combine.reduceat(values, starts, dtype=values.dtype), shape
 
 
 def _reduced_densely(combine: np.ufunc, *operands: Array, keep_dims: bool) -> Array:

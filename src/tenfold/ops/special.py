@@ -20,33 +20,32 @@ from tenfold.ops._gradients import slope
 from tenfold.prims import Value
 
 
-def _inverse_erf(y: Value, rest: Value) -> Value:
+def _inverse_erf(y: Value, rest: Value, dtype: np.dtype) -> Value:
     """The x at which erf is `y` >= 0 and erfc is `rest`. Each is used where it has more digits."""
-    # Winitzki's estimate has about three digits, and each Newton step doubles them.
+    # Winitzki's estimate has about three digits, and each of Halley's steps triples them.
     logarithm = p.log(rest * (y + 1))
     middle = logarithm * 0.5 + 2 / (math.pi * 0.147)
     estimate = p.sqrt(p.sqrt(middle * middle - logarithm / 0.147) - middle)
     x = p.select(y < 0.01, y * (math.sqrt(math.pi) / 2), estimate)
-    for _ in range(3):
-        tail = p.erfc(x)
+    for _ in range(2 if dtype.itemsize == 8 else 1):
+        tail, flatness = p.erfc(x), p.exp(x * x) * (math.sqrt(math.pi) / 2)
         # The tail falls so steeply that only its logarithm is near enough to a line.
-        error = p.select(y < 0.5, y - p.erf(x), tail * p.log(tail / rest))
-        x = x + error * p.exp(x * x) * (math.sqrt(math.pi) / 2)
+        step = p.select(y < 0.5, y - p.erf(x), tail * p.log(tail / rest)) * flatness
+        x = x + step / (step * (p.select(y < 0.5, 0, 0.5 / (tail * flatness)) - x) + 1)
     return p.select(p.equal(rest, 0), np.inf, x)
 
 
 @unary("Erfinv", FLOATS)
-@in_double
 def erfinv(x: Value) -> Value:
-    return p.copysign(_inverse_erf(abs(x), 1 - abs(x)), x)
+    size = abs(p.convert(x, np.float64))
+    return p.copysign(p.convert(_inverse_erf(size, 1 - size, x.dtype), x.dtype), x)
 
 
 @unary("Ndtri", FLOATS)
-@in_double
 def ndtri(x: Value) -> Value:
-    centred = x * 2 - 1
-    size = _inverse_erf(abs(centred), p.minimum(x, 1 - x) * 2)
-    return p.copysign(size * math.sqrt(2), centred)
+    wide = p.convert(x, np.float64)
+    size = _inverse_erf(abs(wide * 2 - 1), p.minimum(wide, 1 - wide) * 2, x.dtype)
+    return p.convert(p.copysign(size * math.sqrt(2), wide - 0.5), x.dtype)
 
 
 @unary("Expint", FLOATS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,11 +13,21 @@ from tenfold.compiler.llvm.builder import Builder, Reg, literal
 TYPE, SIZE, CHARACTERS = object.__basicsize__ - 8, object.__basicsize__, bytes.__basicsize__ - 1
 DATA, RANK, SHAPE, DTYPE, FLAGS = (object.__basicsize__ + n for n in (0, 8, 16, 40, 48))
 _IS_DENSE = 1
+_OBJECT = re.compile(r"@object\.(\d+)")
 
 
 def address_of(thing: Any) -> Reg:
-    """For code that is not stored, and that the object outlives."""
-    return Reg(f"inttoptr (i64 {id(thing)} to ptr)", "ptr")
+    """For code that the object outlives, and whose module goes through `relocatable`."""
+    return Reg(f"@object.{id(thing)}", "ptr")
+
+
+def relocatable(module: str) -> tuple[str, dict[str, int]]:
+    """The module as it is in any process, and the addresses of the objects that it imports."""
+    found = dict.fromkeys(_OBJECT.findall(module))
+    names = {address: f"object{number}" for number, address in enumerate(found)}
+    lines = [f"@{name} = external global i8" for name in names.values()]
+    text = "\n".join([*lines, _OBJECT.sub(lambda match: f"@{names[match[1]]}", module)])
+    return text, {name: int(address) for address, name in names.items()}
 
 
 def field(b: Builder, item: Reg, offset: int, element: str = "ptr") -> Reg:

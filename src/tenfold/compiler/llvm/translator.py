@@ -37,7 +37,7 @@ IMPORTS = (
     "PyLong_FromLongLong",
 )
 
-_LONG = 1 << 14  # elements, from which other threads may run meanwhile
+_LONG = 1 << 11  # elements, from which other threads may run meanwhile
 
 
 class Vector(NamedTuple):
