@@ -135,6 +135,7 @@ class Suite(NamedTuple):
     title: str
     others: Sequence[str] = ()  # further figures
     has_folders: bool = True  # or else its rows are only names
+    unit: str = "milliseconds"
 
 
 SUITES = {
@@ -155,6 +156,10 @@ SUITES = {
     "keras": Suite(keras, "tensorflow", "a step of `fit`", ["whole_s"], False),
     "small-ops": Suite(partial(ops, "small"), "tensorflow", "a call", (), False),
     "large-ops": Suite(partial(ops, "large"), "tensorflow", "a call", (), False),
+    "loading": Suite(partial(ops, "programs"), "tensorflow", "to trace, save or load", (), False),
+    "growth": Suite(
+        partial(ops, "growth"), "tensorflow", "at ten times the size", (), False, "times as long"
+    ),
 }
 FIGURES = {"peak_mb": "peak memory of the process, in MB", "whole_s": "seconds for the whole run"}
 
@@ -163,7 +168,7 @@ def measure(name: str, folders: Sequence[Path], options: argparse.Namespace) -> 
     """The suite's times, and then its other figures."""
     suite = SUITES[name]
     runtimes = ["tenfold", *(options.peers or suite.peers).split(",")]
-    tables = {"ms": Table(f"{name}: milliseconds {suite.title}", runtimes)}
+    tables = {"ms": Table(f"{name}: {suite.unit} {suite.title}", runtimes)}
     tables |= {key: Table(f"{name}: {FIGURES[key]}", runtimes) for key in suite.others}
     if name == "start":
         fill_cache(folders)

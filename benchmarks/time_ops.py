@@ -1,22 +1,26 @@
 """Times ops one by one in one runtime, eagerly and in a `tf.function`, and prints one line of JSON.
 
-Usage: time_ops.py RUNTIME small|large|growth [FAMILY...]. The small rows are the tests' op table,
-one for each op and kind of dtype. `growth` gives a large row's time over that at a tenth the size.
+Usage: time_ops.py RUNTIME small|large|programs|growth [FAMILY...]. The small rows are the tests' op
+table, one for each op and kind of dtype. `programs` are traced, saved and loaded, at two sizes.
+`growth` gives the time of a large row or of a program, over its time at a tenth the size.
 """
 
 import importlib
 import json
 import statistics
 import sys
+import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from large_ops import ROWS, Inputs
+from program_rows import FAMILIES
 
 ROOT = Path(__file__).parents[1]
 LARGE = 1 << 20
+LAYERS = 10, 100
 SLOW_MS = 0.05
 DTYPES = ("float32", "float64", "int32")
 tf = importlib.import_module(sys.argv[1])
@@ -94,7 +98,23 @@ def large(families):
         yield name, {"checksum": checksum(call()), "ms": median_ms(call, 0.05)}
 
 
+def program_times(families):
+    for family, rows in FAMILIES.items():
+        for row in rows if not families or family in families else ():
+            with tempfile.TemporaryDirectory() as folder:
+                times = [median_ms(row(tf, size, f"{folder}/{size}"), 0.1) for size in LAYERS]
+            yield f"{family}: {row.__name__.replace('_', ' ')}", times
+
+
+def programs(families):
+    for name, times in program_times(families):
+        for size, ms in zip(LAYERS, times, strict=True):
+            yield f"{name}, {size} layers", {"ms": ms}
+
+
 def growth(families):
+    for name, (lesser, greater) in program_times(families):
+        yield name, {"ms": greater / lesser}
     sizes = [large_calls(families, count) for count in (LARGE // 2, 5 * LARGE)]
     for (name, lesser), (_, greater) in zip(*sizes, strict=True):
         if name.endswith("eager"):
@@ -102,5 +122,5 @@ def growth(families):
 
 
 if __name__ == "__main__":
-    rows = {"small": small, "large": large, "growth": growth}[sys.argv[2]](sys.argv[3:])
-    print(json.dumps(dict(rows)))
+    sweep = {each.__name__: each for each in (small, large, programs, growth)}[sys.argv[2]]
+    print(json.dumps(dict(sweep(sys.argv[3:]))))

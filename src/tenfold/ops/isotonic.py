@@ -36,6 +36,8 @@ def _fit(rows: Any, segments: Any, sums: Any, counts: Any) -> None:
     output_dtype=FLOATS.default(dtypes.float32),
 )
 def isotonic_regression(x: np.ndarray) -> list[np.ndarray]:
+    if not x.ndim:
+        raise ValueError("the input must have an axis, but is a scalar")
     fitted, segments = x.astype(float, order="C"), np.empty(x.shape, np.int32)
     if x.size:
         size = x.shape[-1]
