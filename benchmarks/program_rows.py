@@ -85,24 +85,33 @@ def save_model(tf, size, folder):
 
 def load_and_call_model(tf, size, folder):
     save_model(tf, size, folder)()
-    return lambda: tf.saved_model.load(folder).call(tf.ones([1, WIDTH]))
+
+    def run():
+        model = tf.saved_model.load(folder)
+        return model.call(tf.ones([1, WIDTH]))
+
+    return run
 
 
-def _graph(tf, size):
-    layers = [[x.numpy() for x in layer] for layer in _model(tf, size).layers]
+def _graph(tf, layers):
     with tf.Graph().as_default() as graph:
         x = tf.compat.v1.placeholder(tf.float32, [None, WIDTH], name="x")
         tf.identity(_forward(tf, layers, x), name="y")
-    return graph
+    return graph.as_graph_def()
 
 
-def export_graph(tf, size, folder):
-    graph = _graph(tf, size)
-    return lambda: graph.as_graph_def().SerializeToString()
+def _weights(tf, size):
+    return [[x.numpy() for x in layer] for layer in _model(tf, size).layers]
+
+
+def build_and_export_graph(tf, size, folder):
+    """TensorFlow encodes each node as it is built, and Tenfold when it is exported."""
+    layers = _weights(tf, size)
+    return lambda: _graph(tf, layers).SerializeToString()
 
 
 def import_and_run_graph(tf, size, folder):
-    definition = _graph(tf, size).as_graph_def()
+    definition = _graph(tf, _weights(tf, size))
 
     def run():
         with tf.Graph().as_default(), tf.compat.v1.Session() as session:
@@ -113,7 +122,7 @@ def import_and_run_graph(tf, size, folder):
 
 
 def import_graph(tf, size, folder):
-    definition = _graph(tf, size).as_graph_def()
+    definition = _graph(tf, _weights(tf, size))
 
     def run():
         with tf.Graph().as_default():
@@ -124,7 +133,7 @@ def import_graph(tf, size, folder):
 
 FAMILIES = {
     "tracing": [trace, trace_gradients, trace_autograph],
-    "saving": [write_checkpoint, write_wide_checkpoint, save_model, export_graph],
+    "saving": [write_checkpoint, write_wide_checkpoint, save_model, build_and_export_graph],
     "loading": [
         restore_checkpoint,
         restore_wide_checkpoint,
