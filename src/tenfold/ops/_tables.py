@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Iterator
 from functools import reduce
 from itertools import chain, count, repeat
 from typing import Any
@@ -48,6 +49,7 @@ class Table:
         self.rows: dict[Any, int] = {}
         self._values = np.empty((1, *self.value_shape), self.value_dtype.numpy)
         self._unused: list[int] = []  # rows of keys that were removed
+        self._end = 1  # of the rows that were ever used
         self._changed()
 
     def _changed(self) -> None:
@@ -95,24 +97,26 @@ class Table:
             found[rows == 0] = default.reshape(found.shape)[rows == 0]
         return found.reshape(shape)
 
-    def _add(self, items: list[Any]) -> np.ndarray:
-        """Gives rows to keys that have none, and returns the row of each."""
-        new, top = dict.fromkeys(items), 1 + len(self.rows) + len(self._unused)
-        if top + len(new) > len(self._values):
-            self._values = np.resize(self._values, (2 * top + len(new), *self.value_shape))
-        reused = [self._unused.pop() for _ in range(min(len(new), len(self._unused)))]
-        self._changed()
-        self.rows.update(zip(new, chain(reused, count(top)), strict=False))
-        return np.fromiter(map(self.rows.__getitem__, items), np.int64, len(items))
+    def _free_rows(self, wanted: int) -> Iterator[int]:
+        reused = [self._unused.pop() for _ in range(min(wanted, len(self._unused)))]
+        first, self._end = self._end, self._end + wanted - len(reused)
+        if self._end > len(self._values):
+            self._values = np.resize(self._values, (first + self._end, *self.value_shape))
+        return chain(reused, range(first, self._end))
 
     def insert(self, keys: np.ndarray, values: np.ndarray) -> None:
-        values = self._checked(keys, values)
+        """Keys appear only once their values are there, whatever interrupts this."""
+        values, added = self._checked(keys, values), dict[Any, int]()
         with self._lock:
             rows = self._rows_of(keys)
             if np.count_nonzero(are_new := rows == 0):
-                listed = keys.reshape(len(rows), *self.key_shape)
-                rows[are_new] = self._add(_items(listed[are_new], self.key_shape))
+                items = _items(keys.reshape(len(rows), *self.key_shape)[are_new], self.key_shape)
+                new = dict.fromkeys(items)
+                added = dict(zip(new, self._free_rows(len(new)), strict=True))
+                rows[are_new] = list(map(added.__getitem__, items))
+                self._changed()
             self._values[rows] = values
+            self.rows.update(added)
 
     def remove(self, keys: np.ndarray) -> None:
         self._shape_for(keys)

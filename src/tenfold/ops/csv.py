@@ -132,13 +132,15 @@ def _table(
         columns = np.array(selected or range(count), np.int64)
         quote = _QUOTE if quotes else -1
         done = _split(records, delimiter[0], quote, columns, int(not selected), table)
+    fields: list[bytes] = []
     for number, record in enumerate(records[done:].tolist(), done):
         own = csv_fields(record, delimiter, quotes, selected[-1] + 1 if selected else None)
         if selected:
             own = [own[column] for column in selected if column < len(own)]
         if len(own) != count:
             raise ValueError(f"record {number} has {len(own)} fields, not {count}: {shown(record)}")
-        table[:, number] = vector(own)
+        fields += own
+    table[:, done:] = vector(fields).reshape(len(records) - done, count).T
     return table
 
 
