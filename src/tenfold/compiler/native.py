@@ -73,7 +73,7 @@ class Native:
 
     def __call__(self, *arguments: Any, steps: int | None = None) -> int:
         """`steps` says about how many lines will run, if not one for each item of the first."""
-        result = None if self._latest is None else self._latest(*arguments)
+        result: Any = None if self._latest is None else self._latest(*arguments)
         if result is not None and result >= 0:
             return result
         began = time.perf_counter()

@@ -97,6 +97,7 @@ def _write(
 def _rounded(x: np.ndarray, form: Format) -> tuple[np.ndarray, Any, Any, np.ndarray]:
     """The digits as one number, how many follow the point, the exponent, and which are sure."""
     decimals: Any
+    exponents: Any
     precision = 6 if form.precision < 0 else form.precision
     if form.conversion == "f":
         scaled, decimals, exponents = x * _TENS[_SHIFTS + precision], precision, _PLAIN

@@ -223,7 +223,7 @@ def list_diff(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if x.ndim != 1 or y.ndim != 1:
         raise ValueError(f"x {list(x.shape)} and y {list(y.shape)} must both be vectors")
     if x.dtype.kind in "iuO" and finding_pays(len(x) + len(y)):
-        dropped = Index(y).find(x) >= 0
+        dropped = Index(y).find(x.ravel(), np.arange(len(y) + 1)) > 0
     else:
         dropped = np.fromiter(map(set(y.tolist()).__contains__, x.tolist()), bool, len(x))
     (kept,) = (~dropped).nonzero()

@@ -245,7 +245,7 @@ class Translator(Scalars):
         return self.b.offset(vector.start, self._bytes(vector, index))
 
     def _bytes(self, vector: Vector, count: Reg) -> Reg:
-        for size in *vector.inner, vector.dtype.itemsize:
+        for size in *vector.inner, self.b.index(vector.dtype.itemsize):
             count = self.b.binary("mul", count, size)
         return count
 
