@@ -197,6 +197,92 @@ def test_compiled_functions_give_the_same(name, monkeypatch):
     assert outcome(tenfold, CASES[name]) == expected
 
 
+def table(tf):
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["c", "a"], [1, 2]), -1)
+
+
+def fitted(tf, x):
+    return tf.pad(x[:3], [[0, 3 - tf.size(x[:3])]], constant_values=7)
+
+
+def densified(tf, x, step):
+    indices = tf.range(tf.size(x, tf.int64))[:, None] * step
+    return tf.sparse.to_dense(tf.SparseTensor(indices, x, tf.shape(x, tf.int64) * step))
+
+
+OF_VECTORS = {
+    "elementwise": lambda tf, x: tf.where(x % 2 == 0, tf.cast(x, tf.float32) / 2, -1.0),
+    "two columns": lambda tf, x: x * x[::-1],
+    "unlike columns": lambda tf, x: x + x[:1],
+    "shared vector": lambda tf, x: tf.add(x, [1, 2, 3]),
+    "own scalar": lambda tf, x: x - tf.size(x),
+    "division": lambda tf, x: 7 // (x - 3),
+    "ends": lambda tf, x: tf.concat([[8], x, [9]], 0)[1:],
+    "last": lambda tf, x: x[-2],
+    "fitted": fitted,
+    "padded": lambda tf, x: tf.pad(x[:, None], [[1, 0], [0, 2]]),
+    "pairs": lambda tf, x: tf.transpose(tf.reshape(x, [-1, 2])) + 1,
+    "stacked": lambda tf, x: tf.shape(tf.stack([x, -x], 1)),
+    "long": lambda tf, x: tf.tile(x, [900])[::700],
+    "dense": lambda tf, x: (densified(tf, x, 1), densified(tf, x, 2)),
+    "text": lambda tf, x: tf.strings.length(tf.pad(tf.as_string(x[None] * 9), [[0, 1], [1, 0]])),
+}
+OF_TEXT = {
+    "words": lambda tf, s, words: words.lookup(tf.strings.split(tf.strings.lower(s))),
+    "word": lambda tf, s, _: tf.strings.split(s, " ")[-1] == ["c", "f"],
+    "sparse": lambda tf, s, _: tf.compat.v1.string_split([s]),
+    "characters": lambda tf, s, _: tf.strings.unicode_decode(s + "é", "UTF-8"),
+    "bytes": lambda tf, s, _: tf.io.decode_raw(tf.strings.split(s), tf.uint8),
+}
+
+
+@pytest.mark.parametrize("name", [*OF_VECTORS, *OF_TEXT])
+def test_blocks_of_elements_whose_shapes_differ(name, tensorflow):
+    def results(tf):
+        if name in OF_VECTORS:
+            source = ranges(tf, tf.data.Dataset, 70).map(lambda x: tf.cast(x, tf.int32))
+            return elements(tf, source.map(lambda x: OF_VECTORS[name](tf, x), -1))
+        source, words = tf.data.Dataset.from_tensor_slices(WORDS * 6), table(tf)
+        return elements(tf, source.map(lambda s: OF_TEXT[name](tf, s, words), -1))
+
+    assert results(tenfold) == results(tensorflow)
+
+
+@pytest.mark.parametrize("shape", [[], [2], [3]])
+def test_blocks_of_examples_with_sequences(shape, tensorflow):
+    def results(tf):
+        examples = [tf.train.Example() for _ in range(60)]
+        for number, example in enumerate(examples):
+            example.features.feature["a"].int64_list.value.extend(range(number % 4 * 2))
+            example.features.feature["b"].float_list.value.append(number)
+            example.features.feature["c"].bytes_list.value.extend([b"x"] * (number % 3))
+        features = {
+            "a": tf.io.FixedLenSequenceFeature(shape, tf.int64, allow_missing=True),
+            "b": tf.io.FixedLenFeature([], tf.float32),
+            "c": tf.io.RaggedFeature(tf.string),
+            "d": tf.io.FixedLenSequenceFeature([], tf.string, allow_missing=True),
+            "e": tf.io.VarLenFeature(tf.float32),
+        }
+        records = tf.data.Dataset.from_tensor_slices([x.SerializeToString() for x in examples])
+        return elements(tf, records.map(lambda x: tf.io.parse_single_example(x, features), -1))
+
+    assert results(tenfold) == results(tensorflow)
+
+
+def test_large_elements_are_stacked_as_they_are_made():
+    def large(n):
+        small = 100 // (n - 41)
+        return tenfold.fill([200, 200 + n // 70 % 2 * (n % 2)], n) + small, small, "same"
+
+    dataset = tenfold.data.Dataset.range(80).map(large, 3).batch(5).ignore_errors()
+    batches = list(dataset.as_numpy_iterator())
+    firsts = [first for first in range(0, 70, 5) if first != 40]
+    for first, (images, small, same) in zip(firsts, batches, strict=True):
+        numbers = np.arange(first, first + 5)
+        assert small.tolist() == (100 // (numbers - 41)).tolist() and same.tolist() == [b"same"] * 5
+        assert images.shape == (5, 200, 200) and (numbers + small == images.T).all()
+
+
 STEPS = [
     lambda d, n: d.shuffle(n * 3, seed=n),
     lambda d, n: d.repeat(n % 3 + 1),

@@ -95,6 +95,8 @@ def carried(function: Callable[..., Any]) -> Callable[..., Any]:
     rights = _call.passed, _call.is_sealed
 
     def run(*arguments: Any) -> Any:
+        if (_call.passed, _call.is_sealed) == rights:
+            return function(*arguments)
         with _calling(*rights):
             return function(*arguments)
 

@@ -26,6 +26,7 @@ from tenfold.ops.datasets import rows_of
 Array = np.ndarray
 # From the columns of a batch's elements to its components.
 Collate = Callable[[Sequence[Column]], list[Any]]
+_SHORT = 512  # values in an element, up to which a mask pads a batch quicker than a loop does
 
 
 @dataclass(eq=False)
@@ -44,6 +45,10 @@ class Batch(Stream):
     is_fused: bool
     held: list[Block] = field(default_factory=list)
     lost: int = 0  # elements that are still to come of a batch that failed
+
+    def __post_init__(self) -> None:
+        if self.is_fused:
+            self.input.expect_batches(self.size)
 
     def _gathered(self, most: int) -> Block | None:
         held, count = self.held, sum(block.count for block in self.held)
@@ -124,12 +129,16 @@ def parallel_batch(source: Dataset, batch_size: Array, _: Array, drop_remainder:
 def _bounds(items: list[Array], declared: Array) -> list[int]:
     """The shape that holds each item: as declared, or where that says -1, as large as needed."""
     shapes = {item.shape for item in items}
-    for shape in shapes:
-        if len(shape) != declared.size or any(map(lambda a, b: 0 <= b < a, shape, declared)):
-            kind: Any = errors.DataLossError.of if len(shape) == declared.size else ValueError
-            raise kind(f"an element of shape {list(shape)} does not fit {declared.tolist()}")
-    sizes = zip(declared.tolist(), zip(*shapes, strict=True), strict=True)
-    return [max(found) if size < 0 else size for size, found in sizes]
+    limits = declared.tolist()
+    if set(map(len, shapes)) == {len(limits)}:
+        found = list(map(max, zip(*shapes, strict=True)))
+        if not any(map(lambda a, b: 0 <= b < a, found, limits)):
+            return [most if size < 0 else size for size, most in zip(limits, found, strict=True)]
+    for item in items:
+        if item.ndim != len(limits) or any(map(lambda a, b: 0 <= b < a, item.shape, limits)):
+            break
+    kind: Any = errors.DataLossError.of if item.ndim == len(limits) else ValueError
+    raise kind(f"an element of shape {list(item.shape)} does not fit {limits}")
 
 
 def _padded(column: Column, declared: Array, fill: Array) -> Array:
@@ -139,6 +148,10 @@ def _padded(column: Column, declared: Array, fill: Array) -> Array:
         return stacked(column)
     result = np.empty((len(items), *shape), fill.dtype)
     result[...] = fill
+    if result[0].size <= _SHORT and {item.shape[1:] for item in items} == {result.shape[2:]}:
+        lengths = np.fromiter(map(len, items), np.intp, len(items))
+        result[np.arange(shape[0]) < lengths[:, None]] = np.concatenate(items)
+        return result
     for row, item in enumerate(items):
         corner: Any = row, *map(slice, item.shape)
         result[corner] = item

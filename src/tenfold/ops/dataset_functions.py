@@ -42,6 +42,14 @@ class Map(Stream):
         self.input = source.ahead(run) if self._is_alone else source.open(run)
         self._least = 2 * self._threads if source.pure and not function.touch else 1
         self._pace = Pace(16 * self._threads, 0.02)
+        self._is_batched = False
+        self._is_asked = not source.pure and not self._is_alone  # nobody reads that ahead
+
+    def expect_batches(self, size: int) -> None:
+        """Blocks of whole batches need not be copied again."""
+        if self._least > 1:
+            self._is_batched, self._least = True, -(-self._least // size) * size
+            self._pace = Pace(-(-self._pace.size // size) * size, 0.02)
 
     def combine(self, block: Block, results: Block) -> Block:
         return Block(block.count, results.columns, block.origins)
@@ -52,10 +60,12 @@ class Map(Stream):
             return
         if self._is_alone and block.count < self._threads:
             block = input.topped_up(block, self._threads)
-        elif block.count < self._least:
+        elif block.count < self._least or (self._is_asked and block.count < wanted):
             block = input.topped_up(block, wanted)
         began = time.perf_counter()
-        for item in self._function.many(self._run, block, self.combine, self._threads):
+        for item in self._function.many(
+            self._run, block, self.combine, self._threads, self._is_batched
+        ):
             if not isinstance(item, Block):
                 self.ready.append(item)
             elif item.count:

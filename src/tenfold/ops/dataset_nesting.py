@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.attributes import Func
-from tenfold.ops._pipeline.blocks import Block, joined
+from tenfold.ops._pipeline.blocks import Block, joined, shapes
 from tenfold.ops._pipeline.functions import Mapped, parallelism, processors, through
 from tenfold.ops._pipeline.prefetching import prefetched
 from tenfold.ops._pipeline.streams import (
@@ -159,7 +159,7 @@ class Keyed(Map):
 
     def combine(self, block: Block, results: Block) -> Block:
         keys = results.columns
-        if len(keys) != 1 or any(np.shape(key) or key.dtype != np.int64 for key in keys[0]):
+        if len(keys) != 1 or shapes(keys[0]) != {()} or keys[0][0].dtype != np.int64:
             raise refusal(f"{self._function.stage}: the key must be a scalar int64")
         return Block(block.count, [*block.columns, *keys], block.origins)
 

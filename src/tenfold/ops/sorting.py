@@ -150,6 +150,11 @@ def _bound(after_ties: bool, rows: Value, values: Value, *, out_type: DType) -> 
             f"sorted_inputs {list(rows.shape)} and values {list(values.shape)} must be matrices "
             "with the same number of rows"
         )
+    row, items = rows.array, values.array
+    if type(row) is type(items) is np.ndarray and len(row) == 1 and row.dtype.kind == "i":
+        # Ragged tensors do this to their row numbers, whose shapes seldom recur.
+        found = row[0].searchsorted(items, "right" if after_ties else "left")
+        return p.constant(found.astype(out_type.numpy))
     return p.convert(insertion_points(rows, values, after_ties=after_ties), out_type.numpy)
 
 

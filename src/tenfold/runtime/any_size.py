@@ -4,13 +4,13 @@ A program is compiled for given shapes. Here the pixels are copied into a buffer
 sizes, and where to read them is data, so that a few programs serve every image.
 """
 
-from collections import defaultdict
 from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
 
 from tenfold import prims as p
+from tenfold.compiler.recycling import Recycler
 from tenfold.ops._images import lerp
 from tenfold.ops._resampling import linear_taps
 from tenfold.ops.resizing import resize_axes
@@ -24,9 +24,8 @@ from tenfold.runtime.routine import Routine
 ONE_THREAD = Device(threads=1)
 _STEP = 32  # results are computed in multiples of this many rows and columns
 _LEAST = 512  # rows of a buffer, and values in each
-_spare: dict[Any, list[np.ndarray]] = defaultdict(list)  # new memory costs more than the copy
+_buffer = Recycler(range(1 << 24))  # new memory costs more than the copy
 _COMPILED = np.uint8, np.int32, np.float32
-_SPARE_BYTES = 1 << 24
 
 
 def _corners(source: Value, rows: list[Value], columns: list[Value], channels: int) -> list[Value]:
@@ -94,14 +93,8 @@ def resized(images: np.ndarray, size: np.ndarray, attrs: Any) -> np.ndarray | No
     if not layout:
         return None
     (room, program, (down, across)), channels = layout, shape[3]
-    spare = _spare[images.dtype, room]
-    try:
-        source = spare.pop()
-    except IndexError:
-        source = np.empty(room, images.dtype)
+    source = _buffer(room, images.dtype)
     source[: shape[1], : shape[2] * channels] = images.reshape(shape[1], -1)
     result = _routine(*program).run(source, *_taps(down, 1), *_taps(across, channels))[0]
-    if source.nbytes <= _SPARE_BYTES:
-        spare.append(source)
     result = np.ascontiguousarray(result[: down.new, : across.new * channels])
     return result.reshape(1, down.new, across.new, channels)

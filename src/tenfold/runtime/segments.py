@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import copy
 import itertools
-import threading
-import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -13,64 +11,26 @@ import numpy as np
 
 from tenfold import prims as p
 from tenfold.base import dtypes, errors
-from tenfold.core import file_policy
 from tenfold.core.registry import Op
 from tenfold.ops._pipeline.blocks import Block, Column, Row, joined, uniform
+from tenfold.ops._pipeline.each import Each
 from tenfold.ops._pipeline.functions import Outcome
-from tenfold.ops._pipeline.stacking import STACKED_INPUT, on_stack
+from tenfold.ops._pipeline.stacking import RULES, on_columns
 from tenfold.prims.tracing import Trace, current_trace, tracing
 from tenfold.runtime.any_size import resized
 from tenfold.runtime.driver import FREE_SPECIALIZATIONS, Runner
 from tenfold.runtime.eager import one_node
+from tenfold.runtime.routine import Routine
 from tenfold.runtime.stage import run_step
 
 RESIZE = "ResizeBilinear"  # a segment by itself, since shapes mostly vary only before it
 _MEASURES = ("Shape", "ShapeN", "Size", "Rank")
 _LIGHT = (*_MEASURES, "Cast", "ExpandDims", "Reshape", "Squeeze")  # no quicker when compiled
-_WORTH_A_THREAD = 150e-6  # seconds an element
 _FEWEST = 4  # elements in a loop or a stack
+_SHORT = 8  # steps
+_SMALL_BYTES = 1 << 16
 _LOOP_ROWS = 1024
 _LOOP_BYTES = 1 << 20
-
-
-class Each:
-    """Calls a function on each row. Threads help with a block, and are gone when it is done."""
-
-    def __init__(self, function: Callable[[Row], Row], cost: float = 0) -> None:
-        self._function = function
-        self._cost = cost
-
-    def __call__(self, rows: list[Row], threads: int) -> Outcome:
-        results: list[Any] = [None] * len(rows)
-        failures: dict[int, Any] = {}
-        pending, function, costs = iter(range(len(rows))), self._function, []
-
-        def work() -> None:
-            began, done = time.perf_counter(), 0
-            with np.errstate(all="ignore"):
-                for done, number in enumerate(pending, 1):  # noqa: B007
-                    try:
-                        results[number] = function(rows[number])
-                    except errors.OpError as error:
-                        failures[number] = error
-                    except BaseException as problem:
-                        failures[number] = problem
-                        break
-            costs.append((time.perf_counter() - began) / done if done else np.inf)
-
-        helpers = min(threads, len(rows)) - 1 if self._cost > _WORTH_A_THREAD else 0
-        carried = file_policy.carried(work) if helpers else work
-        team = [threading.Thread(target=carried, daemon=True) for _ in range(helpers)]
-        for thread in team:
-            thread.start()
-        work()
-        for thread in team:
-            thread.join()
-        self._cost = min(costs)
-        for problem in failures.values():
-            if not isinstance(problem, errors.OpError):
-                raise problem
-        return Block.of([row for row in results if row is not None]), failures
 
 
 class Segment:
@@ -93,11 +53,14 @@ class Segment:
         self.runner = runner.running(runner.function)
         self.runner.plan = part
         self._each = Each(self._on_row)
-        self._draws = any("context" in x.op.keywords or x.op.function_attrs for x in steps)
+        self.draws = any("context" in x.op.keywords or x.op.function_attrs for x in steps)
         self._is_light = all(x.op.host or x.op.name in _LIGHT for x in steps)
+        self._has_rules = all(x.op.name in RULES for x in steps)
         self._loops: dict[Hashable, _Loop] = {}
         self._whole, self._start = runner, start
         self._steady: dict[int, Any] = dict.fromkeys(self.inputs if steps[1:] else ())
+        self._met: set[Hashable] = set()  # the shapes of rows, up to a point
+        self._seen: list[Any] = []  # their shapes in the last single element
         self.parts: list[Segment] = []  # which run in its place, once its inputs' shapes vary
 
     def note(self, shapes_of: Callable[[int], set[Any]]) -> None:
@@ -116,7 +79,10 @@ class Segment:
 
     def advance(self, env: list[Any]) -> None:
         """Takes one element through it."""
-        if self._steady:
+        if self._steady and self._seen != (
+            seen := [getattr(env[x], "shape", ()) for x in self._steady]
+        ):
+            self._seen = seen
             self.note(lambda slot: {getattr(env[slot], "shape", ())})
         if self.parts:
             for part in self.parts:
@@ -140,11 +106,24 @@ class Segment:
             images, size = step.pick(env)
             if (result := resized(images, size, step.attrs)) is not None:
                 return [result]
-        if not self._is_light:
+        if len(self.steps) == 1 and step.op.name == "ExpandDims" and self.outputs:
+            image, axis = step.pick(env)  # as before each resizing of one image
+            if type(image) is np.ndarray and axis.tolist() == 0:
+                return [image[None]]
+        if not self._is_light and not self._is_restless(row):
             return self.runner._run(env)
         for position in range(len(self.steps)):
             run_step(self._plan, position, env)
         return [env[slot] for slot in self.outputs]
+
+    def _is_restless(self, row: Row) -> bool:
+        """Whether the row is small, and has had so many shapes that programs would not pay."""
+        if self.draws or len(self.steps) > _SHORT or Routine.is_deterministic:
+            return False
+        if len(self._met) > FREE_SPECIALIZATIONS * len(self.steps):
+            return sum(getattr(item, "nbytes", 0) for item in row) < _SMALL_BYTES
+        self._met.add(tuple([getattr(item, "shape", ()) for item in row]))
+        return False
 
     def lowered(self, inputs: Sequence[Any]) -> list[Any]:
         constants = self._plan.constants
@@ -152,16 +131,19 @@ class Segment:
             self._env(inputs, list(map(constants.get, range(len(self._blank)))))
         )
 
-    def _on_stacks(self, count: int, inputs: list[Any], varies: list[bool]) -> Any:
-        step = self.steps[0]
-        if step.op.host:
-            slots = list(itertools.compress(self.inputs, varies))
-            place = STACKED_INPUT.get(step.op.name)
-            if place is None or slots != [step.inputs[place]] or step.inputs.count(slots[0]) > 1:
+    def _by_rules(self, count: int, inputs: list[Any], varies: list[bool]) -> Block | None:
+        if count < _FEWEST or not self._has_rules:
+            return None
+        env, varying = self._env(inputs, self._blank), set(itertools.compress(self.inputs, varies))
+        for step in self.steps:
+            operands, own = step.pick(env), [slot in varying for slot in step.inputs]
+            if (columns := on_columns(step, count, operands, own)) is None:
                 return None
-            operands = step.pick(self._env(inputs, self._blank))
-            results = on_stack(step.op.name, step.compute, operands, step.attrs)
-            return results and [results[slot - step.outputs.start] for slot in self.outputs]
+            env[step.outputs] = columns
+            varying.update(range(step.outputs.start, step.outputs.stop))
+        return Block(count, [env[slot] for slot in self.outputs])
+
+    def _in_loop(self, count: int, inputs: list[Any], varies: list[bool]) -> Any:
         pairs = zip(inputs, varies, strict=True)
         key = *varies, *[getattr(x, "shape", ())[own:] for x, own in pairs]
         if key not in self._loops and len(self._loops) < FREE_SPECIALIZATIONS:
@@ -172,12 +154,12 @@ class Segment:
         pairs = list(zip(inputs, varies, strict=True))
         done: list[Block] = []
         start = 0
-        if count >= _FEWEST:
+        if count >= _FEWEST and not self.steps[0].op.host:
             stacks: list[Any] = [uniform(x) if own else x for x, own in pairs]
             while start < count and not any(stack is None for stack in stacks):
                 rest = [x[start:] if own else x for x, own in zip(stacks, varies, strict=True)]
                 try:
-                    columns = self._on_stacks(count - start, rest, varies)
+                    columns = self._in_loop(count - start, rest, varies)
                 except errors.OpError:
                     break  # nothing has changed, and each element can now fail by itself
                 if not columns:
@@ -185,10 +167,12 @@ class Segment:
                 done.append(Block(len(columns[0]), columns))
                 start += done[-1].count
         failures: dict[int, errors.OpError] = {}
+        if not start and (block := self._by_rules(count, inputs, varies)) is not None:
+            return block, failures
         if start < count:
             rest = [x[start:] if own else [x] * (count - start) for x, own in pairs]
             rows = Block(count - start, rest).rows()
-            results, failed = self._each(rows, 1 if self._draws else threads)
+            results, failed = self._each(rows, 1 if self.draws else threads)
             done += [results] if results.count else []
             failures = {start + number: error for number, error in failed.items()}
         return joined(done) if done else Block(0, []), failures

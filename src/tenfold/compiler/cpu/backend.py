@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -24,6 +23,7 @@ from tenfold.compiler.passes.convolutions import EXPAND_CONVOLUTIONS
 from tenfold.compiler.passes.reductions import in_two_steps
 from tenfold.compiler.passes.rewriting import Facts, Pass
 from tenfold.compiler.passes.simplify import SIMPLIFY
+from tenfold.compiler.recycling import Recycler
 from tenfold.prims import Value
 from tenfold.prims.movement import VIEWS
 from tenfold.prims.program import programs_of
@@ -52,32 +52,6 @@ def _laid_out(weights: Prepared) -> list[np.ndarray]:
             start += size
         dense.append(array)
     return dense
-
-
-class _Recycler:
-    """Makes large outputs in memory that earlier ones have left.
-
-    The C library would give it back to the system and fault it in again, page by page.
-    """
-
-    def __init__(self) -> None:
-        self._spare: dict[int, list[tuple[bytearray, int]]] = {}
-
-    def __call__(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-        if (nbytes := math.prod(shape) * dtype.itemsize) not in _RECYCLED:
-            return np.empty(shape, dtype)
-        spare = self._spare.setdefault(nbytes, [])
-        try:
-            block = spare.pop()
-        except IndexError:
-            memory = bytearray(nbytes + LINE)
-            block = memory, -np.frombuffer(memory, np.uint8).ctypes.data % LINE
-        array = np.ndarray(shape, dtype, *block)  # its views refer to it, not to the block
-        most = max(_SPARE_BYTES // nbytes, 1)  # a dataset's map has a batch of results at a time
-        weakref.finalize(
-            array, lambda: spare.append(block) if len(spare) < most else None
-        ).atexit = False
-        return array
 
 
 class Launcher:
@@ -109,7 +83,7 @@ class Launcher:
     def bind(self, weights: Prepared, otherwise: Run) -> Run:
         function, types, dense = self.function, self.entry.outputs, np.ascontiguousarray
         recycles = any(math.prod(shape) * dtype.itemsize in _RECYCLED for dtype, shape in types)
-        empty: Any = _Recycler() if recycles else np.empty
+        empty: Any = Recycler(_RECYCLED) if recycles else np.empty
         # The compiler leaves tens of megabytes of freed blocks, and so does preparing weights.
         is_large = sum(value.nbytes for value in weights.values) > _SPARE_BYTES
         with giving_back() if is_large else nullcontext():

@@ -35,7 +35,7 @@ class RowFunction(Protocol):
 
     def one(self, *arguments: Any) -> list[Any]: ...
 
-    def many(self, block: Block, captures: Row, threads: int) -> Outcome: ...
+    def many(self, block: Block, captures: Row, threads: int, is_batched: bool) -> Outcome: ...
 
     def restarted(self) -> RowFunction:
         """The same function, with its seeded random streams at their starts."""
@@ -48,8 +48,8 @@ def processors() -> int:
 def parallelism(asked: int) -> int:
     if asked < 1 and asked != AUTOTUNE:
         raise ValueError(f"num_parallel_calls must be positive or AUTOTUNE, not {asked}")
-    # With two threads a core, one works while the other waits for the GIL.
-    return min(2 * processors(), _MOST_THREADS) if asked == AUTOTUNE else asked
+    # With more threads than cores, some work while others wait for the GIL.
+    return min((3 * processors() + 1) // 2, _MOST_THREADS) if asked == AUTOTUNE else asked
 
 
 class Mapped:
@@ -95,10 +95,21 @@ class Mapped:
             raise self._explained(error, run.place(block, 0)) from None
 
     def many(
-        self, run: Run, block: Block, combine: Callable[[Block, Block], Any], threads: int = 1
+        self,
+        run: Run,
+        block: Block,
+        combine: Callable[[Block, Block], Any],
+        threads: int,
+        is_batched: bool,
     ) -> list[Any]:
         """In order, the errors, and `combine` of each stretch between them and its results."""
-        results, failures = self._call(run, "many", block, self._captures, threads)
+        if block.count == 1:
+            try:
+                results = Block(1, [[result] for result in self.one(run, block)])
+            except errors.OpError as error:
+                return [error]
+            return [combine(block, results)]
+        results, failures = self._call(run, "many", block, self._captures, threads, is_batched)
         items, start = [], 0
         for failed, end in enumerate([*sorted(failures), block.count]):
             if start < end:

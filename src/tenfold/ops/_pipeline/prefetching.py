@@ -34,6 +34,7 @@ class _Worker:
         self.is_wanted = False
         self.is_cheap = False
         self._demand = 1  # what the reader last asked for
+        self.batch = 1  # how many elements it needs together, if that is known
         self._held = 0  # elements in `items`
         self._pace = Pace(1, 0.004)
         _workers.add(self)
@@ -41,7 +42,7 @@ class _Worker:
     def fetch(self, most: int) -> Any:
         began = time.perf_counter()
         try:
-            block = self.input.read(max(most, self._pace.size) if self._pure else 1)
+            block = self.input.read(max(most, self._pace.size) if self._pure else self.batch)
         except BaseException as problem:  # the reader raises it
             return problem
         if block is not None and self._pure:
@@ -122,6 +123,10 @@ class Prefetch(Stream):
 
     def produce(self, most: int) -> None:
         self._accept(self._worker.next(most))
+
+    def expect_batches(self, size: int) -> None:
+        self._worker.batch = size
+        self.input.expect_batches(size)
 
     def pause(self) -> None:
         for item in self._worker.drained():

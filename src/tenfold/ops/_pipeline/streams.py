@@ -127,6 +127,9 @@ class Stream:
         if block is not None and block.count:
             self.ready.append(block)
 
+    def expect_batches(self, size: int) -> None:
+        """Called before the first read, if the elements will at once be stacked."""
+
     def restored(self, name: str) -> None:
         """Called once the attribute has its saved value, and before the next one gets its own."""
 
@@ -134,7 +137,7 @@ class Stream:
         """Called before the state is saved, which must then stay as it is until the next read."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Dataset:
     """Reading a `pure` one has no effects and sees none, so it may be read ahead.
 
