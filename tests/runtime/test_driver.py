@@ -51,6 +51,10 @@ def square():
     return routine.Routine(traced(lambda x: [p.matmul(x, x)], X), 0, CPU)
 
 
+def programs_in(folder):
+    return [entry for entry in folder.glob("*/*") if entry.parent.name != "pool"]
+
+
 def check_square(each):
     assert_equal(each.run(X)[0], X @ X)
     return each
@@ -189,7 +193,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damaged_entry_is_compiled_again_and_mended(damage, folder, compilations):
     check_square(square())
-    (entry,) = folder.glob("*/*")
+    (entry,) = programs_in(folder)
     entry.write_bytes(DAMAGE[damage](entry.read_bytes()))
     check_square(square())
     check_square(square())
@@ -200,7 +204,7 @@ def test_damaged_entry_is_compiled_again_and_mended(damage, folder, compilations
 @pytest.mark.parametrize("writable", ["folder", "entry"])
 def test_what_others_can_write_is_not_loaded(writable, folder, compilations):
     check_square(square())
-    (entry,) = folder.glob("*/*")
+    (entry,) = programs_in(folder)
     (folder if writable == "folder" else entry).chmod(0o770)
     check_square(square())
     assert len(compilations) == 2
@@ -237,7 +241,7 @@ def succeeds(process):
 def test_two_processes_fill_one_cache(folder, compilations):
     processes = [start("check_square(square())") for _ in range(2)]
     assert list(map(succeeds, processes)) == [True, True]
-    assert len(list(folder.glob("*/*"))) == 1
+    assert len(programs_in(folder)) == 1
     check_square(square())
     assert not compilations
 

@@ -11,6 +11,7 @@ import os
 import pickle
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,13 @@ def store(program: str, device: str, entry: Any) -> None:
                 os.unlink(partial)
         if seal[0] % _TRIM_EVERY == 0:
             trim()
+
+
+def kept(name: str, key: str, make: Callable[[], Any]) -> Any:
+    """The entry, which is made and stored if there is none."""
+    if (entry := fetch(name, key)) is None:
+        store(name, key, entry := make())
+    return entry
 
 
 def trim() -> None:

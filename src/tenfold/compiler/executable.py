@@ -321,12 +321,14 @@ def load_or_compile(
     updates: Updates,
 ) -> Executable:
     """`digest` and `constants` are the program's `fingerprint`."""
-    key = repr((backend.key, disabled_passes(), updates))
-    if (entry := cache.fetch(digest, key)) is None:
+
+    def entry() -> tuple[list[Value], Compiled]:
         compiled = compile_program(program, weights, constants, backend, updates)
         # Operands come before their users, so that pickle never has to recurse far.
-        cache.store(digest, key, entry := (compiled.values(), compiled))
-    return Executable(entry[1], backend)
+        return compiled.values(), compiled
+
+    key = repr((backend.key, disabled_passes(), updates))
+    return Executable(cache.kept(digest, key, entry)[1], backend)
 
 
 def _only_calls(outer: Program, call: Value) -> bool:

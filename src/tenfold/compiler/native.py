@@ -45,9 +45,8 @@ def _compiled(function: Callable[..., Any], kinds: tuple[Any, ...]) -> list[Call
     text, addresses = objects.relocatable(Translator().entry_point(function, kinds))
     target, names = host_target(), ["run", "checked"]
     key = hashlib.sha256(text.encode()).hexdigest(), f"{target.cpu} {target.features}"
-    if (code := disk.fetch(*key)) is None:
-        code = engine.generate(text, target.triple, target.cpu, target.features, optimize=True)
-        disk.store(*key, code)
+    machine = target.triple, target.cpu, target.features
+    code = disk.kept(*key, lambda: engine.generate(text, *machine, optimize=True))
     library = engine.load(code, names, engine.python_symbols(IMPORTS) | addresses)
     return [engine.builtin(library, name) for name in names]
 

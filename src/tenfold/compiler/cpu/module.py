@@ -281,18 +281,19 @@ class _EntryPoint:
         b.call(fork, "void", pool, function, FRAME, operands, b.index(tasks))
 
     def _team(self, loop: Loop) -> Team | None:
-        is_plain = all(isinstance(step, Nest) and not _may_fail(step) for step in loop.body)
+        nests = [step for step in loop.body if isinstance(step, Nest) and not _may_fail(step)]
+        is_plain = len(nests) == len(loop.body)
         is_short = loop.trips and self._cycles([loop]) < _POLL_CYCLES
         if self.is_brief or not (is_plain and is_short) or "teams" in disabled_passes():
             return None
         words = Slot.ARGUMENTS + len(self.program.params) + len(self.program.outputs)
-        team = Team(loop, {nest: self.kernels[nest][0] for nest in loop.body}, words)
+        team = Team(loop, {nest: self.kernels[nest][0] for nest in nests}, words)
         return team if team.pays else None
 
     def _launch_team(self, team: Team) -> None:
         if (idle := idling(self.module.target)) not in self.module.lines:
             self.module.lines.append(idle)
-        callees = {nest: self._callee(nest, team) for nest in team.loop.body}
+        callees = {nest: self._callee(nest, team) for nest in team.kernels}
         function = self.module.function(Member(team, callees, self._address).write())
         self.room.nbytes = max(self.room.nbytes, team.nbytes)
         team.open(self.b, room := self._address((self.room, 0)))

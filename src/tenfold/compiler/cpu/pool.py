@@ -262,9 +262,8 @@ def _source(target: Target) -> str:
 
 class Pool:
     def __init__(self, target: Target) -> None:
-        if (code := disk.fetch("pool", repr(target))) is None:
-            code = engine.generate(_source(target), target.triple, target.cpu, target.features)
-            disk.store("pool", repr(target), code)
+        machine = target.triple, target.cpu, target.features
+        code = disk.kept("pool", repr(target), lambda: engine.generate(_source(target), *machine))
         self._library = engine.load(code, ["fork"], engine.python_symbols(_IMPORTS))
         self.fork = self._library["fork"]
         self._words = aligned_bytes(8 * (_FIRST_SLOT + target.threads * _WORDS), 128).view(

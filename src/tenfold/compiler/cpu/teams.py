@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tenfold.compiler.cpu.kernel import (
     FRAME,
@@ -50,18 +50,19 @@ def _offsets(buffers: Iterable[Buffer]) -> tuple[dict[Buffer, int], int]:
 
 
 class Team:
-    """Its room has two signals for each member, the two exchanges, and each member's state.
+    """`kernels` are the loop's body, in order.
 
+    Its room has two signals for each member, the two exchanges, and each member's state.
     A member's frame is a copy of the call's `words`, then its state and this trip's exchange.
     """
 
-    def __init__(self, loop: Loop, kernels: Mapping[Any, Kernel], words: int) -> None:
+    def __init__(self, loop: Loop, kernels: Mapping[Nest, Kernel], words: int) -> None:
         self.loop, self.kernels, self.words = loop, kernels, words
-        self.shared = [nest for nest in loop.body if kernels[nest].tasks > 1]
+        self.shared = [nest for nest in kernels if kernels[nest].tasks > 1]
         sizes = [min(kernels[nest].tasks, kernels[nest].target.threads) for nest in self.shared]
         self.size = min(sizes, default=1)
-        read = {x.view.buffer for nest in loop.body for x in accesses(nest.read)}
-        light = [nest for nest in loop.body if nest not in self.shared]
+        read = {x.view.buffer for nest in kernels for x in accesses(nest.read)}
+        light = [nest for nest in kernels if nest not in self.shared]
         # What nothing in the loop reads, such as a stack of outputs, is the leader's to write.
         self.leaders = [nest for nest in light if read.isdisjoint(nest.written)]
         own = [x for nest in light if nest not in self.leaders for x in nest.written]
@@ -74,10 +75,10 @@ class Team:
 
     @property
     def pays(self) -> bool:
-        writers = Counter(buffer for nest in self.loop.body for buffer in nest.written)
+        writers = Counter(buffer for nest in self.kernels for buffer in nest.written)
         return (
             self.size > 1
-            and sum(self.kernels[nest].cycles for nest in self.loop.body) <= _MAX_CYCLES
+            and sum(self.kernels[nest].cycles for nest in self.kernels) <= _MAX_CYCLES
             and max(self.own_bytes, self.exchange_bytes) <= _MAX_BYTES
             and all(writers[x] == 1 and x not in self.loop.carried for x in self.exchanged)
             and all(x.argument is None for x in (*self.own, *self.exchanged))
@@ -135,7 +136,7 @@ class Member:
         b.store(exchange, b.offset(self.frame, team.words + 1, "i64"), 8)
         for view, start in team.loop.counters:
             b.store(count_from(b, start, trip, view), b.offset(self.state, team.own[view.buffer]))
-        for nest in team.loop.body:
+        for nest in team.kernels:
             with clocked(b, self.callees[nest].clock, self.leads):
                 if nest in team.shared:
                     turn = b.binary("mul", trip, len(team.shared))
@@ -159,8 +160,11 @@ class Member:
         before, tasks = b.binary("sub", turn, 1), self.team.kernels[nest].tasks
         swap = b.emit(f"cmpxchg {claimed}, {before}, {turn} acquire monotonic", "{i64, i1}")
         with b.when(won := b.emit(f"extractvalue {swap}, 1", "i1")):
-            ends = [b.binary("mul", x, tasks) for x in (member, b.binary("add", member, 1))]
-            with b.loop(*[b.binary("udiv", end, self.team.size) for end in ends]) as task:
+            ends = member, b.binary("add", member, 1)
+            first, last = (
+                b.binary("udiv", b.binary("mul", x, tasks), self.team.size) for x in ends
+            )
+            with b.loop(first, last) as task:
                 self._call(nest, task)
             b.line(f"store atomic {turn}, {done} release, align 8")
         return won

@@ -93,8 +93,8 @@ class Streamed(Transformer):
             for first, channels in k.tiles(self.depth, _STRETCH):
                 k.b.fence()
                 for tile, channel, lanes in self.vectors(channels):
-                    for point, value in self.to_points(tile, first + channel, lanes):
-                        k.e.write(self.data.at((Index(point), tile, channel + lane(lanes))), value)
+                    for n, value in self.to_points(tile, first + channel, lanes):
+                        k.e.write(self.data.at((Index(n), tile, channel + lane(lanes))), value)
                 for column, columns in k.tiles(filters, self.tile.columns):
                     self._transform_strip(first, channels, start + column, columns)
                     k.b.fence()
