@@ -97,8 +97,11 @@ def _change_case(name: str, x: np.ndarray, *, encoding: str) -> np.ndarray:
     if packing_pays(x):
         data, splits = packed(x)
         if not encoding or (data.view(np.int8) > 0).all():
-            is_letter = data - _CASES[name] < 26
-            return unpacked(data ^ is_letter.view(np.uint8) * 32, splits).reshape(x.shape)
+            changed = data - _CASES[name]
+            np.less(changed, 26, changed.view(bool))
+            changed *= 32
+            changed ^= data
+            return unpacked(changed, splits).reshape(x.shape)
     if not encoding:
         return each(getattr(bytes, name), x)
     change = getattr(str, name)
