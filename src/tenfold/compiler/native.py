@@ -76,8 +76,8 @@ class Native:
         if result is not None and result >= 0:
             return result
         began = time.perf_counter()
-        if result is None and (result := self._by_kinds(arguments, steps)) >= 0:
-            return result
+        if result is None and (count := self._by_kinds(arguments, steps)) >= 0:
+            return count
         result = self.function(*map(_for_python, arguments))
         self._spent += time.perf_counter() - began
         return result or 0
