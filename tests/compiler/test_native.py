@@ -1,6 +1,8 @@
 """Native functions give the same as machine code and as Python, on good and on damaged data."""
 
 import math
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -111,6 +113,31 @@ def test_each_call_may_have_other_kinds_of_arguments(monkeypatch):
         assert copies.tolist() == [11, 13]
     with pytest.raises(TypeError, match="dense"):
         copy_from(np.arange(20)[::2], places, copies)
+
+
+@native.native
+def divide(x, y):
+    for i in range(len(x)):
+        x[i] = x[i] / y[i] if abs(y[i]) else -x[i] * complex(0, 1)
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("c8", 1e30), ("c16", 1e-200)])
+def test_complex_quotients_do_not_overflow(monkeypatch, dtype, scale):
+    monkeypatch.setenv("TENFOLD_COMPILE", "always")
+    x, y = (np.array([[1 + 2j, 3j, 2], [3 - 4j, -1, 0]]) * [scale, scale, 1]).astype(dtype)
+    divide(x, y)
+    np.testing.assert_allclose(x, [-0.2 + 0.4j, -3j, -2j], rtol=1e-6)
+
+
+def test_another_process_finds_the_code_on_disk():
+    script = "import tenfold as tf; print(tf.random.stateless_gamma([2], [1, 2], 3.0).numpy())"
+    no_compiler = "from tenfold.compiler.llvm import engine; engine.generate = None;"
+    environment = os.environ | {"TENFOLD_COMPILE": "always"}
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", start + script], env=environment)
+        for start in ("", no_compiler)
+    )
+    assert first == second
 
 
 def test_hashes_of_every_length(both_ways):

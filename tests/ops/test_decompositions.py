@@ -82,6 +82,9 @@ CASES = [
     ),
     Case("MatrixSquareRoot", array([[4, 0, 0], [1, 4, 0], [2, 1, 4]]), id="defective"),
     Case("MatrixSquareRoot", array([[-4]]), id="negative"),
+    Case("MatrixSquareRoot", array(np.roll(np.eye(5), 1, 0)), dtypes=["float64"], id="cycle"),
+    Case("MatrixSquareRoot", normal(9, 9), dtypes=["complex128"], id="scattered"),
+    Case("Lu", normal(2, 40, 40), dtypes=["float64"], id="in-blocks"),
 ]
 
 test_matches_tensorflow = table_test(CASES)

@@ -30,6 +30,7 @@ CASES = [
     Case("IRFFT", normal(3), [8], dtypes=SINGLE, id="short", raises=BAD),
     Case("IRFFT2D", normal(2, 6, 5), [5, 6], dtypes=SINGLE),
     Case("IRFFT3D", normal(4, 6, 4), [3, 6, 7], dtypes=SINGLE),
+    Case("RFFT", normal(3, 12), [12], id="not-a-power-of-two"),
 ]
 
 test_matches_tensorflow = table_test(CASES)

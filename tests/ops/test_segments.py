@@ -36,6 +36,8 @@ CASES = [
     Case("SparseSegmentSum", normal(3, 3), *PICKS, id="range", raises=INVALID),
     Case("SparseSegmentSumWithNumSegments", normal(4), *PICKS, 3, id="too-few", raises=INVALID),
     Case("SparseSegmentSumGrad", normal(4, 3), *PICKS, 3, id="range", raises=INVALID),
+    Case("SegmentMean", values(2**31 - 1, 5, 7), [0, 0, 2], dtypes=["int32"], id="overflow"),
+    Case("SegmentMean", values(200, 100, 7), [0, 0, 2], dtypes=["uint8"], id="overflow"),
 ]  # fmt: skip
 
 test_matches_tensorflow = table_test(CASES)

@@ -1,12 +1,14 @@
 import numpy as np
 
 from tests.ops.old_graphs import in_old_graph
-from tests.ops.table import Case, Input, array, normal, table_test
+from tests.ops.table import Case, Input, array, normal, table_test, uniform
 
 INVALID = "InvalidArgumentError"
 WIDE = ["float64", "complex128"]
 TAME = Input(lambda rng, _: 0.5 * rng.normal(size=(2, 5, 5)) + 3 * np.eye(5))
 SINGULAR, RHS = array([[1, 2], [2, 4]]), normal(2, 5, 3)
+LONG = Input(lambda rng, _: 0.1 * rng.normal(size=(70, 70)) + 3 * np.eye(70))
+BANDED, BANDS = "BandedTriangularSolve", uniform(1, 2, 3, 5)
 MANY = Input(lambda rng, _: rng.normal(size=(2049, 8, 8)) + 9 * np.eye(8))
 
 CASES = [
@@ -46,6 +48,13 @@ CASES = [
     Case("TridiagonalSolve", normal(3, 1), normal(1, 2), id="one-row"),
     Case("TridiagonalSolve", array([[2, 0], [1, 4], [0, 2]]), normal(2, 1), id="singular"),
     Case("TridiagonalSolve", normal(2, 2, 5), RHS, id="diagonals", raises=INVALID),
+    Case("MatrixTriangularSolve", LONG, normal(2, 70, 2), lower=False, dtypes=WIDE, id="long"),
+    Case("MatrixSolve", normal(3, 6, 6), normal(3, 6, 2), dtypes=WIDE, id="pivoting"),
+    *[
+        Case(BANDED, BANDS, RHS, lower=lower, adjoint=adjoint, dtypes=WIDE, id=f"{lower}-{adjoint}")
+        for lower in (False, True)
+        for adjoint in (False, True)
+    ],
 ]
 
 test_matches_tensorflow = table_test(CASES)

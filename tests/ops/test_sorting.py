@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import tenfold
+from tenfold import prims as p
 from tenfold.base import dtypes
 from tests.ops.table import (
     Case,
@@ -55,6 +56,10 @@ CASES = [
     Case("ListDiff", normal(20), normal(9), dtypes=["int32"]),
     Case("ListDiff", ["a", "b", "a"], ["b"], id="strings"),
     Case("ListDiff", normal(2, 2), normal(2), id="matrix", raises=INVALID),
+    Case("TopKV2", normal(2, 1100), 1100, dtypes=["float32", "float64", "int64", "uint32"],
+         id="whole-rows"),
+    Case("UniqueV2", normal(300, 2), [0], dtypes=["int8", "float32"], id="many-rows"),
+    Case("ListDiff", normal(300), normal(5), dtypes=["int64"], id="many"),
 ]  # fmt: skip
 
 
@@ -75,3 +80,11 @@ def test_approximate_top_k_is_exact(mode):
 
 
 test_matches_tensorflow = table_test(CASES)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_long_sorts_are_stable_with_nan_last(dtype):
+    x = np.random.default_rng(0).choice([0.0, -0.0, inf, -inf, nan, -nan, -1, 2], (300, 400))
+    for axis in 0, 1:
+        got = p.argsort(p.constant(x, dtype), axis).array
+        np.testing.assert_array_equal(got, x.argsort(axis, kind="stable"))

@@ -36,3 +36,8 @@ def check_same_shape(first: Value, *others: Value) -> None:
                 f"the inputs must have the same shape, but got {list(first.shape)} "
                 f"and {list(other.shape)}"
             )
+
+
+def conjugated(x: Value) -> Value:
+    """Of any dtype."""
+    return p.conjugate(x) if x.dtype.kind == "c" else x

@@ -1,9 +1,5 @@
 """Checks and arithmetic that the image and audio families share."""
 
-from typing import Any
-
-import numpy as np
-
 from tenfold import prims as p
 from tenfold.prims import Value
 
@@ -26,12 +22,6 @@ def _positive(sizes: p.Shape, name: str) -> p.Shape:
     if min(sizes) < 1:
         raise ValueError(f"{name} must be positive, not {list(sizes)}")
     return sizes
-
-
-def only_item(x: np.ndarray, name: str) -> Any:
-    if x.ndim:
-        raise ValueError(f"{name} must be a scalar, but has shape {list(x.shape)}")
-    return x[()]
 
 
 def lerp(low: Value, high: Value, fraction: Value) -> Value:

@@ -1,7 +1,25 @@
 """Checked readings of small operands: scalars, shapes and paddings."""
 
+from typing import Any
+
+import numpy as np
+
 from tenfold import prims as p
 from tenfold.prims import ShapeError, Value
+
+
+def require_rank(x: Value | np.ndarray, rank: int, name: str) -> None:
+    if len(x.shape) != rank:
+        wanted = f"have rank {rank}" if rank else "be a scalar"
+        raise ShapeError(f"{name} must {wanted}, but has shape {list(x.shape)}")
+
+
+def scalar(x: np.ndarray, name: str, least: int | None = None) -> Any:
+    """A host op's operand, as a Python object."""
+    require_rank(x, 0, name)
+    if least is not None and x.item() < least:
+        raise ValueError(f"{name} must be at least {least}, not {x}")
+    return x.item()
 
 
 def single(value: Value, name: str) -> Value:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tenfold import prims as p
 from tenfold.core.resources import Context, StreamCell, UnseededCell
+from tenfold.ops._operands import require_rank
 from tenfold.prims import Shape, ShapeError, Value
 
 # The blocks that TensorFlow sets aside for each output, enough for any rejection sampler.
@@ -67,9 +68,6 @@ class Stream(NamedTuple):
             words = rounds(*[part.array for part in self])
         return [p.constant(np.asarray(word)) for word in words]
 
-    def rounds(self) -> Block:
-        return rounds(*self)
-
 
 def rounds(low: Any, high: Any, key: Any) -> tuple[Any, Any, Any, Any]:
     """The block at a counter, from unsigned values, arrays or integers."""
@@ -91,8 +89,7 @@ def check_seed(shape: Shape) -> None:
 
 
 def require_philox(alg: Value) -> None:
-    if alg.rank:
-        raise ShapeError(f"the algorithm must be a scalar, but has shape {list(alg.shape)}")
+    require_rank(alg, 0, "the algorithm")
     p.require(
         p.equal(alg, 1) | p.equal(alg, 3),
         lambda: f"the algorithm is {alg.array}, but must be 1 (Philox) or 3 (automatic)",

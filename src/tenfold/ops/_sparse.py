@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.compiler.native import native
-from tenfold.ops._strings import require_rank
+from tenfold.ops._operands import require_rank
 
 Array = np.ndarray
 Sparse = tuple[Array, Array, Array]  # indices, values and dense shape
@@ -73,7 +73,7 @@ def require_ordered(indices: Array, flat: Array) -> None:
 
 
 def _compare(a: Any, i: int, b: Any, j: int) -> int:
-    """Of a row of each: -1 if the first comes first, 1 if it comes last, and 0 if they are equal."""
+    """Of a row of each: -1 if the first is earlier, 1 if it is later, and 0 if they are equal."""
     _, rank = a.shape
     order = 0
     for axis in range(rank):

@@ -49,16 +49,6 @@ def each_point(function: Callable[[int], int], points: np.ndarray) -> np.ndarray
     return table.take(points)
 
 
-def scalar(x: np.ndarray, name: str) -> Any:
-    require_rank(x, 0, name)
-    return x.item()
-
-
-def require_rank(x: Any, rank: int, name: str) -> None:
-    if len(x.shape) != rank:
-        raise ValueError(f"{name} must have rank {rank}, but has shape {list(x.shape)}")
-
-
 def shown(value: Any) -> str:
     """A piece of data, short enough for a message."""
     return repr(value).removeprefix("b")[:100]

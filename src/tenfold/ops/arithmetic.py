@@ -26,7 +26,14 @@ from tenfold.core.attributes import (
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import op
-from tenfold.ops._elementwise import WIDE_FLOATS, binary, check_same_shape, rounded_once, unary
+from tenfold.ops._elementwise import (
+    WIDE_FLOATS,
+    binary,
+    check_same_shape,
+    conjugated,
+    rounded_once,
+    unary,
+)
 from tenfold.ops._gradients import (
     Gradients,
     Rule,
@@ -156,7 +163,7 @@ def multiply_no_nan(x: Value, y: Value) -> Value:
 @binary("SquaredDifference", INEXACT | INDEX)
 def squared_difference(x: Value, y: Value) -> Value:
     difference = x - y
-    return difference * (p.conjugate(difference) if x.dtype.kind == "c" else difference)
+    return difference * conjugated(difference)
 
 
 _PLAIN_POWERS: dict[float, Callable[[Value], Value]] = {

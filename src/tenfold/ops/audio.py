@@ -8,7 +8,7 @@ import numpy as np
 from tenfold.base import limits
 from tenfold.compiler.sharing import in_parts
 from tenfold.core.registry import host_op
-from tenfold.ops._images import only_item
+from tenfold.ops._operands import scalar
 
 _CHUNK = struct.Struct("<4sI")
 _FORMAT = struct.Struct("<HHIIHH")  # encoding, channels, rate, bytes a second and a frame, bits
@@ -69,7 +69,7 @@ def decode_wav(
             f"desired_channels and desired_samples must be -1 or more, not {desired_channels} "
             f"and {desired_samples}"
         )
-    header, data = _format_and_data(only_item(contents, "contents"))
+    header, data = _format_and_data(scalar(contents, "contents"))
     channels, rate = _channels_and_rate(header)
     frames = len(data) // (2 * channels)
     samples = np.frombuffer(data, "<i2", frames * channels).reshape(frames, channels)
@@ -85,7 +85,7 @@ def decode_wav(
 
 @host_op("EncodeWav", "audio: float32, sample_rate: int32 -> contents: string")
 def encode_wav(audio: np.ndarray, sample_rate: np.ndarray) -> bytes:
-    rate = int(only_item(sample_rate, "sample_rate"))
+    rate = int(scalar(sample_rate, "sample_rate"))
     if audio.ndim != 2 or not 0 < audio.shape[1] < 2**15:
         raise ValueError(f"audio must be [samples, 1 to 32767 channels], not {list(audio.shape)}")
     frame = 2 * audio.shape[1]
@@ -188,7 +188,7 @@ def mfcc(
 ) -> np.ndarray:
     lower, upper = lower_frequency_limit, upper_frequency_limit
     bands, count = filterbank_channel_count, dct_coefficient_count
-    rate = int(only_item(sample_rate, "sample_rate"))
+    rate = int(scalar(sample_rate, "sample_rate"))
     if spectrogram.ndim != 3 or spectrogram.shape[2] < 2:
         raise ValueError(
             f"the spectrogram must be [channels, frames, 2 or more], not {list(spectrogram.shape)}"

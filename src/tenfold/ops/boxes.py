@@ -12,7 +12,7 @@ from tenfold.core.attributes import one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.ops import _heaps as heaps
-from tenfold.ops._images import only_item
+from tenfold.ops._operands import scalar
 
 Array = np.ndarray
 # From the boxes, a class, and the indices of a candidate and of a chosen box.
@@ -122,14 +122,12 @@ def _suppress(
     return chosen[:count, 0], final[:count]
 
 
-def _limit(size: Array, name: str = "max_output_size", least: int = 0) -> int:
-    if (limit := int(only_item(size, name))) < least:
-        raise ValueError(f"{name} must be at least {least}, not {limit}")
-    return limit
+def _limit(size: Array) -> int:
+    return scalar(size, "max_output_size", least=0)
 
 
 def _iou_threshold(threshold: Array) -> Any:
-    if not 0 <= (value := only_item(threshold, "iou_threshold")) <= 1:
+    if not 0 <= (value := scalar(threshold, "iou_threshold")) <= 1:
         raise ValueError(f"iou_threshold must be in [0, 1], not {value}")
     return value
 
@@ -163,7 +161,7 @@ def non_max_suppression(
 ) -> Array:
     _check_boxes(boxes, scores)
     narrow = scores.dtype.type
-    least = np.finfo(narrow).min if floor is None else narrow(only_item(floor, "score_threshold"))
+    least = np.finfo(narrow).min if floor is None else narrow(scalar(floor, "score_threshold"))
     most = narrow(_iou_threshold(iou))
     if narrow is np.float16:  # the overlap counts as rounded to this
         most = _F(most) + _F(np.spacing(most)) / 2
@@ -218,11 +216,11 @@ def non_max_suppression_v5(
     *,
     pad_to_max_output_size: bool,
 ) -> tuple[Array, Array, int]:
-    if not (sigma := only_item(softness, "soft_nms_sigma")) >= 0:
+    if not (sigma := scalar(softness, "soft_nms_sigma")) >= 0:
         raise ValueError(f"soft_nms_sigma must be at least 0, not {sigma}")
     if sigma:
         _check_boxes(boxes, scores)
-        least = only_item(floor, "score_threshold")
+        least = scalar(floor, "score_threshold")
         rule = _Rule(_iou_threshold(iou), least, _limit(size), sigma=sigma)
         chosen, final = _suppress(boxes[:, None], scores[None], rule)
     else:
@@ -245,7 +243,7 @@ def non_max_suppression_with_overlaps(
             f"overlaps and scores must be [n, n] and [n], not {list(overlaps.shape)} "
             f"and {list(scores.shape)}"
         )
-    most, least = only_item(overlap, "overlap_threshold"), only_item(floor, "score_threshold")
+    most, least = scalar(overlap, "overlap_threshold"), scalar(floor, "score_threshold")
     return _suppress(overlaps, scores[None], _Rule(most, least, _limit(size)), _given)[0]
 
 
@@ -273,11 +271,11 @@ def combined_non_max_suppression(
             "boxes and scores must be [batch, n, classes or 1, 4] and [batch, n, classes], "
             f"not {list(boxes.shape)} and {list(scores.shape)}"
         )
-    per_class = _limit(size_per_class, "max_output_size_per_class", 1)
-    total = _limit(total_size, "max_total_size", 1)
+    per_class = scalar(size_per_class, "max_output_size_per_class", 1)
+    total = scalar(total_size, "max_total_size", 1)
     if pad_per_class:
         total = min(total, per_class * scores.shape[2])
-    rule = _Rule(_iou_threshold(iou), only_item(floor, "score_threshold"), total, per_class)
+    rule = _Rule(_iou_threshold(iou), scalar(floor, "score_threshold"), total, per_class)
     best_boxes = np.zeros((len(scores), total, 4), np.float32)
     best_scores, best_classes = np.zeros((2, len(scores), total), np.float32)
     counts = np.zeros(len(scores), np.int32)

@@ -10,6 +10,7 @@ from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import op
 from tenfold.ops._gradients import Gradients, Tensor, cast, each, total
 from tenfold.ops._images import lerp
+from tenfold.ops._operands import require_rank
 from tenfold.prims import Value
 
 _FLOATS = FLOATS.default(dtypes.float32)
@@ -52,8 +53,7 @@ def _check_adjustment(images: Value, **amounts: Value) -> None:
     if images.rank < 3:
         raise ValueError(f"images must be [..., height, width, channels], not {list(images.shape)}")
     for name, amount in amounts.items():
-        if amount.rank:
-            raise ValueError(f"{name} must be a scalar, but has shape {list(amount.shape)}")
+        require_rank(amount, 0, name)
 
 
 @op("RGBToHSV", "images: T -> output: T", T=_FLOATS)

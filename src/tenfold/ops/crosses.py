@@ -12,8 +12,8 @@ from tenfold.core.attributes import INDEX, one_of
 from tenfold.core.registry import host_op
 from tenfold.ops import _hashes, _sparse
 from tenfold.ops._numbers_out import Format, written
+from tenfold.ops._operands import require_rank, scalar
 from tenfold.ops._sparse import Array, Sparse, operand
-from tenfold.ops._strings import require_rank, scalar
 from tenfold.ops._texts import joined_columns
 
 _FEATURE = one_of(dtypes.int64, dtypes.string)

@@ -93,7 +93,7 @@ def loss(
         raise ShapeError(f"each item needs a label, but item {given.argmin()} has none")
     too_long = given > lengths
     if too_long.any() and not ignore_longer_outputs_than_inputs:
-        item = too_long.argmax()
+        item = int(too_long.argmax())
         raise ShapeError(f"item {item} has {given[item]} labels, but only {lengths[item]} steps")
     kept = _targets(rows, labels, classes - 1, preprocess_collapse_repeated)
     ends = [0, *np.bincount(rows[kept], minlength=batch).cumsum().tolist()]

@@ -35,7 +35,7 @@ _drawing = renewed(threading.Lock())
 def _page(seeds: Seeds, number: int) -> Array:
     key, high = np.array(seeds, np.int64).view(np.uint64).reshape(2, 1)
     low: Any = np.arange(number * _PAGE // 4, (number + 1) * _PAGE // 4, dtype=np.uint64)
-    return np.stack(philox.Stream(low, high, key).rounds(), 1).ravel().view(np.int64)  # type: ignore[arg-type]
+    return np.stack(philox.rounds(low, high, key), 1).ravel().view(np.int64)
 
 
 def _words(seeds: Seeds, start: int, count: int) -> Array:

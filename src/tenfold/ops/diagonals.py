@@ -10,6 +10,7 @@ from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import op
 from tenfold.ops._gradients import Gradients, Tensor, each, gradient_of_input
+from tenfold.ops._operands import require_rank
 from tenfold.prims import ShapeError, Value
 
 _ALIGN = one_of("LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT").default("RIGHT_LEFT")
@@ -88,8 +89,7 @@ def _band_of(x: Value, k: Value, align: str) -> _Band:
 
 
 def _check_padding(padding: Value) -> None:
-    if padding.rank:
-        raise ShapeError(f"padding_value must be a scalar, not {list(padding.shape)}")
+    require_rank(padding, 0, "padding_value")
 
 
 @op("MatrixDiagV3", _BUILD, align=_ALIGN)

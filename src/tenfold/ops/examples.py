@@ -10,7 +10,7 @@ from tenfold.base.shapes import TensorShape
 from tenfold.core.attributes import INDEX, Attr, empty_list, one_of
 from tenfold.core.registry import host_op
 from tenfold.ops._examples import FeatureLists, Features, Keys, Types
-from tenfold.ops._strings import require_rank
+from tenfold.ops._operands import require_rank
 
 Arrays = list[np.ndarray]
 Shapes = Sequence[TensorShape]

@@ -19,7 +19,8 @@ from tenfold.core.resources import Context
 from tenfold.ops._gradients import gradient_of_input
 from tenfold.ops._numbers_in import numbers
 from tenfold.ops._numbers_out import Format, written
-from tenfold.ops._strings import each, scalar, vector
+from tenfold.ops._operands import scalar
+from tenfold.ops._strings import each, vector
 from tenfold.ops._texts import joined_columns
 
 _ESCAPED = re.compile(rb"""[\x00-\x1f\x7f"'\\]""")

@@ -5,7 +5,8 @@ import numpy as np
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.ops import _hashes
-from tenfold.ops._strings import scalar, shown
+from tenfold.ops._operands import scalar
+from tenfold.ops._strings import shown
 from tenfold.ops._texts import unpacked
 
 

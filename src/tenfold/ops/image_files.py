@@ -12,7 +12,7 @@ from tenfold.base.dtypes import DType
 from tenfold.core.attributes import INDEX32, as_bytes, one_of
 from tenfold.core.registry import host_op
 from tenfold.ops import _bmp, _gif, _jpeg, _png
-from tenfold.ops._images import only_item
+from tenfold.ops._operands import scalar
 
 _MAGIC = {"JPEG": _jpeg.MAGIC, "PNG": _png.MAGIC, "GIF": _gif.MAGIC, "BMP": _bmp.MAGIC}
 _CHANNELS = {"JPEG": (0, 1, 3), "PNG": (0, 1, 3, 4), "GIF": (0, 3), "BMP": (0, 3, 4)}
@@ -30,7 +30,7 @@ _JPEG_ATTRS: dict[str, Any] = {
 
 
 def _identify(contents: np.ndarray, accepted: tuple[str, ...], channels: int) -> tuple[str, bytes]:
-    data = only_item(contents, "contents")
+    data = scalar(contents, "contents")
     kind = next((kind for kind, magic in _MAGIC.items() if data.startswith(magic)), None)
     if kind not in accepted:
         found = f"are {kind}, which DecodeImage reads" if kind else f"start with {data[:16]!r}"
@@ -189,7 +189,7 @@ def encode_jpeg(
 
 @host_op("EncodeJpegVariableQuality", "images: uint8, quality: int32 -> contents: string")
 def encode_jpeg_variable_quality(image: np.ndarray, quality: np.ndarray) -> bytes:
-    return encode_jpeg(image, quality=int(only_item(quality, "quality")))
+    return encode_jpeg(image, quality=int(scalar(quality, "quality")))
 
 
 @host_op("EncodePng", "image: T -> contents: string", compression=-1, T=_DEPTH)

@@ -9,15 +9,10 @@ from tenfold.base import errors
 from tenfold.base.dtypes import DType
 from tenfold.core.file_policy import Reads
 from tenfold.core.registry import host_op
+from tenfold.ops._operands import scalar
 from tenfold.storage.bundle import open_checkpoint, reading_many
 from tenfold.storage.filesystems import file_system
 from tenfold.storage.reader import CheckpointReader
-
-
-def _scalar(array: np.ndarray, name: str) -> np.ndarray:
-    if array.ndim:
-        raise ValueError(f"{name} must be a scalar, not of shape {list(array.shape)}")
-    return array
 
 
 def _single(array: np.ndarray, name: str) -> str:
@@ -30,7 +25,7 @@ def _single(array: np.ndarray, name: str) -> str:
     "ReadFile", "filename: string -> contents: string", stateful=True, effects=[Reads("filename")]
 )
 def read_file(filename: np.ndarray) -> np.ndarray:
-    path = os.fsdecode(_scalar(filename, "filename").item())
+    path = os.fsdecode(scalar(filename, "filename"))
     return np.array(file_system(path).read(path), object)
 
 
@@ -51,17 +46,17 @@ def matching_files(pattern: np.ndarray) -> np.ndarray:
 @host_op("ShardedFilename", "basename: string, shard: int32, num_shards: int32 -> filename: string")
 def sharded_filename(basename: np.ndarray, shard: np.ndarray, num_shards: np.ndarray) -> bytes:
     parts = (
-        _scalar(basename, "basename"),
-        _scalar(shard, "shard"),
-        _scalar(num_shards, "num_shards"),
+        scalar(basename, "basename"),
+        scalar(shard, "shard"),
+        scalar(num_shards, "num_shards"),
     )
-    return b"%s-%05d-of-%05d" % tuple(part.item() for part in parts)
+    return b"%s-%05d-of-%05d" % parts
 
 
 @host_op("ShardedFilespec", "basename: string, num_shards: int32 -> filename: string")
 def sharded_filespec(basename: np.ndarray, num_shards: np.ndarray) -> bytes:
-    parts = _scalar(basename, "basename"), _scalar(num_shards, "num_shards")
-    return b"%s-?????-of-%05d" % tuple(part.item() for part in parts)
+    parts = scalar(basename, "basename"), scalar(num_shards, "num_shards")
+    return b"%s-?????-of-%05d" % parts
 
 
 def _reader(prefix: str) -> CheckpointReader:

@@ -16,7 +16,8 @@ from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op, op
 from tenfold.core.resources import Context
 from tenfold.ops._numbers_in import to_number
-from tenfold.ops._strings import known_sizes, require_rank, scalar, shown
+from tenfold.ops._operands import require_rank, scalar
+from tenfold.ops._strings import known_sizes, shown
 from tenfold.ops._tables import DenseTable, StaticTable, Table
 from tenfold.prims import Value, concrete
 from tenfold.storage.filesystems import file_system

@@ -10,7 +10,7 @@ from tenfold.core.attributes import FLOATS, INEXACT, NUMBERS, REALS
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import op
-from tenfold.ops._elementwise import WIDE_FLOATS, binary, check_same_shape, rounded_once
+from tenfold.ops._elementwise import WIDE_FLOATS, binary, check_same_shape, conjugated, rounded_once
 from tenfold.ops._gradients import Gradients, Rule, Tensor, broadcasting, cast, conj, each
 from tenfold.prims import Value
 
@@ -24,16 +24,12 @@ def _declare_backward(names: str, rule: Callable[[Value, Value], Value]) -> None
         return rounded_once(rule)(y, dy)
 
 
-def _conjugated(y: Value) -> Value:
-    return p.conjugate(y) if y.dtype.kind == "c" else y
-
-
 # Only some of these conjugate in TensorFlow; the callers of the others do it beforehand.
 _declare_backward("SigmoidGrad", lambda y, dy: dy * y * (1 - y))
 _declare_backward("TanhGrad", lambda y, dy: dy * (1 - y * y))
-_declare_backward("SqrtGrad", lambda y, dy: dy * 0.5 / _conjugated(y))
-_declare_backward("RsqrtGrad", lambda y, dy: dy * -0.5 * _conjugated(y) * _conjugated(y * y))
-_declare_backward("InvGrad ReciprocalGrad", lambda y, dy: -dy * _conjugated(y * y))
+_declare_backward("SqrtGrad", lambda y, dy: dy * 0.5 / conjugated(y))
+_declare_backward("RsqrtGrad", lambda y, dy: dy * -0.5 * conjugated(y) * conjugated(y * y))
+_declare_backward("InvGrad ReciprocalGrad", lambda y, dy: -dy * conjugated(y * y))
 
 binary("Xlogy", INEXACT)(lambda x, y: p.select(p.equal(x, 0), 0, x * p.log(y)))
 binary("Xlog1py", INEXACT)(lambda x, y: p.select(p.equal(x, 0), 0, x * p.log1p(y)))

@@ -10,8 +10,8 @@ from tenfold.compiler.native import native
 from tenfold.core.attributes import BOOL, COMPLEX, FLOATS, SIGNED, one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
+from tenfold.ops._operands import scalar
 from tenfold.ops._serialized import parse_tensor, serialize_tensor
-from tenfold.ops._strings import scalar
 from tenfold.ops._texts import packed
 
 _RAW = FLOATS | SIGNED | one_of(dtypes.uint8, dtypes.uint16)

@@ -29,8 +29,9 @@ from tenfold.ops._gradients import (
     unbroadcast,
     where,
 )
+from tenfold.ops._operands import require_rank, scalar
 from tenfold.ops._sparse import Array, Sparse
-from tenfold.ops._strings import require_rank, scalar, vector
+from tenfold.ops._strings import vector
 
 _OUTPUT = "output_nested_splits: {}*Tsplits, output_dense_values: Tvalues"
 

@@ -15,7 +15,7 @@ from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import op
 from tenfold.core.resources import Context, VariableCell
 from tenfold.ops import _philox as philox
-from tenfold.ops._operands import sizes
+from tenfold.ops._operands import require_rank, sizes
 from tenfold.ops._philox import RESERVED, Stream
 from tenfold.ops.variables import checked
 from tenfold.prims import ShapeError, Value
@@ -165,8 +165,7 @@ def stateful_standard_normal(generator: VariableCell, shape: Value, *, dtype: DT
     "RngReadAndSkip", "resource: resource, alg: int32, delta: uint64 -> value: int64", stateful=True
 )
 def rng_read_and_skip(generator: VariableCell, alg: Value, delta: Value) -> Value:
-    if delta.rank:
-        raise ShapeError(f"delta must be a scalar, but has shape {list(delta.shape)}")
+    require_rank(delta, 0, "delta")
     return _advance(generator, alg, p.convert(delta, np.uint64))
 
 

@@ -14,7 +14,7 @@ from tenfold.core.registry import host_op
 from tenfold.core.resources import Context
 from tenfold.ops import _draws as draws
 from tenfold.ops._draws import SEEDS, Cursor, bits
-from tenfold.ops._images import only_item
+from tenfold.ops._operands import scalar
 
 _F = np.float32
 
@@ -113,7 +113,7 @@ def _try_crop(crop: Any, cursor: Cursor, rows: int, columns: int, ranges: Any) -
     return True
 
 
-def _covers(crop: Any, box: Any, rows: int, columns: int, share: float) -> bool:
+def _covers(crop: Any, box: Any, rows: int, columns: int, share: float) -> Any:
     top, bottom = int(box[0] * rows), int(box[2] * rows)
     left, right = int(box[1] * columns), int(box[3] * columns)
     area = (bottom - top) * (right - left)
@@ -163,7 +163,7 @@ def _distorted_box(
             raise ValueError("there are no boxes, and use_image_if_no_bounding_boxes is not set")
         boxes = np.array([0, 0, 1, 1], _F)
     crop, size = np.empty(4, np.int64), image_size.astype(np.int64)
-    least, limits = float(only_item(share, "min_object_covered")), np.array(ranges, _F)
+    least, limits = float(scalar(share, "min_object_covered")), np.array(ranges, _F)
     _find_crop(crop, cursor, size, boxes.ravel().reshape(-1, 4), least, limits, max_attempts)
     (top, left, bottom, right), (rows, columns, _) = crop.tolist(), size.tolist()
     parts = np.array([[top, left, 0], [bottom - top, right - left, -1]]).astype(image_size.dtype)

@@ -12,6 +12,7 @@ from tenfold.core.attributes import BOOL, FLOATS, INDEX32, NUMBERS, REALS, Attr,
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import op
+from tenfold.ops._elementwise import conjugated
 from tenfold.ops._gradients import (
     Sizes,
     Tensor,
@@ -30,6 +31,7 @@ from tenfold.ops._gradients import (
     size_along,
     where,
 )
+from tenfold.ops._operands import require_rank
 from tenfold.prims import Value
 
 Reduction = Callable[[Value, list[int], bool], Value]
@@ -44,7 +46,7 @@ def _reduce(reduction: Reduction, x: Value, indices: Value, *, keep_dims: bool) 
 
 def _euclidean_norm(x: Value, axes: list[int], keep: bool) -> Value:
     wide = p.widened(x)
-    squares = p.total(wide * (p.conjugate(x) if x.dtype.kind == "c" else wide), axes, keep)
+    squares = p.total(wide * conjugated(wide), axes, keep)
     if x.dtype.kind in "iu":
         squares = p.convert(squares, np.float64)
     return p.convert(p.sqrt(squares), x.dtype)
@@ -73,8 +75,7 @@ def l2_loss(t: Value) -> Value:
 
 
 def _axis(axis: Value, x: Value) -> int:
-    if axis.rank:
-        raise p.ShapeError(f"the axis must be a scalar, but has shape {list(axis.shape)}")
+    require_rank(axis, 0, "the axis")
     return p.normalize_axis(p.scalar(axis), x.rank)
 
 

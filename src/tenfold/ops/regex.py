@@ -14,8 +14,9 @@ from tenfold.core.attributes import as_bytes
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.ops._matching import match_each, replace_each
+from tenfold.ops._operands import scalar
 from tenfold.ops._patterns import program
-from tenfold.ops._strings import compiled_pattern, each, scalar
+from tenfold.ops._strings import compiled_pattern, each
 from tenfold.ops._texts import volume
 
 _ESCAPE = re.compile(rb"(?s)\\(.?)")

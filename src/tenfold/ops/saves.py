@@ -9,7 +9,7 @@ from tenfold.base import errors
 from tenfold.base.dtypes import DType
 from tenfold.core.file_policy import Writes
 from tenfold.core.registry import host_op
-from tenfold.ops._strings import scalar
+from tenfold.ops._operands import scalar
 from tenfold.storage.bundle import BundleReader
 from tenfold.storage.filesystems import file_system, uris
 from tenfold.storage.writer import delete_bundle, write_bundle

@@ -82,7 +82,12 @@ def _second(a: Any, b: Any) -> Any:
     return b
 
 
-_COMBINERS = {np.add: _plus, np.multiply: _times, np.maximum: larger, np.minimum: smaller}
+_COMBINERS: dict[Any, Any] = {
+    np.add: _plus,
+    np.multiply: _times,
+    np.maximum: larger,
+    np.minimum: smaller,
+}
 
 
 @native

@@ -13,6 +13,7 @@ from tenfold.core.attributes import BOOL, FLOATS, INDEX32, NUMBERS, REALS, empty
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, not_differentiable
 from tenfold.core.registry import op
+from tenfold.ops._elementwise import conjugated
 from tenfold.ops._gradients import (
     Tensor,
     cast,
@@ -90,7 +91,7 @@ def transpose(x: Value, perm: Value) -> Value:
 
 @op("ConjugateTranspose", "x: T, perm: Tperm -> y: T", Tperm=INDEX32)
 def conjugate_transpose(x: Value, perm: Value) -> Value:
-    return transpose(p.conjugate(x) if x.dtype.kind == "c" else x, perm)
+    return transpose(conjugated(x), perm)
 
 
 def _repeated(x: Value, shape: Sequence[int]) -> Value:

@@ -25,6 +25,7 @@ from tenfold.ops._gradients import (
     size_along,
 )
 from tenfold.ops._index import MANY, Index, finding_pays
+from tenfold.ops._operands import require_rank
 from tenfold.prims import Value
 
 # Up to this many, comparing with every element is quicker than bisecting.
@@ -44,12 +45,6 @@ def _largest(x: Value, k: int) -> Value:
     starts = p.take_along_last(blocks, p.argsort(blocks)) * width
     places = p.reshape(starts[..., None] + p.iota(width, np.int64), (*batch, k * width))
     return p.take_along_last(places, _largest(p.take_along_last(padded, places), k))
-
-
-def _scalar(operand: Value, name: str) -> int:
-    if operand.rank:
-        raise p.ShapeError(f"{name} must be a scalar, but has shape {list(operand.shape)}")
-    return p.scalar(operand)
 
 
 @op("TopK", "input: T -> values: T, indices: int32", k=int, sorted=True, T=REALS)
@@ -72,7 +67,8 @@ _SHORT_INDEX = INDEX32 | one_of(dtypes.int16)
     index_type=_SHORT_INDEX,
 )
 def top_k_v2(x: Value, k: Value, *, index_type: DType) -> tuple[Value, Value]:
-    values, positions = top_k(x, k=_scalar(k, "k"))
+    require_rank(k, 0, "k")
+    values, positions = top_k(x, k=p.scalar(k))
     return values, p.convert(positions, index_type.numpy)
 
 

@@ -25,9 +25,10 @@ from tenfold.ops._gradients import (
     total,
     unbroadcast,
 )
+from tenfold.ops._operands import require_rank, scalar
 from tenfold.ops._serialized import parse_tensor, serialize_tensor
 from tenfold.ops._sparse import Array, Sparse, operand
-from tenfold.ops._strings import require_rank, scalar, vector
+from tenfold.ops._strings import vector
 from tenfold.prims import Value
 
 _OUTPUT = operand("output_")

@@ -13,6 +13,7 @@ from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import host_op, op
 from tenfold.ops import _sparse
+from tenfold.ops._elementwise import conjugated
 from tenfold.ops._gradients import (
     Gradients,
     Tensor,
@@ -27,8 +28,8 @@ from tenfold.ops._gradients import (
     size_along,
     transposed,
 )
+from tenfold.ops._operands import scalar
 from tenfold.ops._sparse import Array, Sparse, operand
-from tenfold.ops._strings import scalar
 from tenfold.prims import ShapeError, Value
 
 _BOTH = f"{operand('a_')}, {operand('b_')}"
@@ -72,9 +73,9 @@ def matmul(
     if len(sizes) != 2 or b.rank != 2:
         raise ShapeError(f"a {list(sizes)} and b {list(b.shape)} must be matrices")
     if adjoint_a:
-        columns, sizes, values = columns[::-1], sizes[::-1], _conjugated(values)
+        columns, sizes, values = columns[::-1], sizes[::-1], conjugated(values)
     if adjoint_b:
-        b = _conjugated(p.transpose(b, (1, 0)))
+        b = conjugated(p.transpose(b, (1, 0)))
     if sizes[1] != b.shape[0]:
         raise ShapeError(f"cannot multiply a {list(sizes)} by b {list(b.shape)}")
     terms = p.widened(p.expand_dims(values, 1)) * p.widened(p.gather(b, columns[1]))
@@ -82,10 +83,6 @@ def matmul(
         p.zeros((sizes[0], b.shape[1]), terms.dtype), terms, columns[0], combine=p.add
     )
     return p.convert(product, b.dtype)
-
-
-def _conjugated(x: Value) -> Value:
-    return p.conjugate(x) if x.dtype.kind == "c" else x
 
 
 def _with_dense(

@@ -10,7 +10,8 @@ from tenfold.compiler.native import native
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.ops import _sparse
-from tenfold.ops._strings import require_rank, scalar, vector
+from tenfold.ops._operands import require_rank, scalar
+from tenfold.ops._strings import vector
 from tenfold.ops._texts import packed, volume
 
 _SPLIT = "-> indices: int64, values: string, shape: int64"

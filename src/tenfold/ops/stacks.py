@@ -7,6 +7,7 @@ import numpy as np
 
 from tenfold.base.dtypes import DType
 from tenfold.core.registry import host_op
+from tenfold.ops._operands import require_rank
 
 
 @dataclass(eq=False)
@@ -31,8 +32,7 @@ def _checked(handle: object, dtype: DType | None = None) -> Stack:
     "StackV2", "max_size: int32 -> handle: resource", elem_type=DType, stack_name="", stateful=True
 )
 def stack(max_size: np.ndarray, *, elem_type: DType) -> Stack:
-    if max_size.shape:
-        raise ValueError(f"max_size must be a scalar, not {list(max_size.shape)}")
+    require_rank(max_size, 0, "max_size")
     return Stack(elem_type, int(max_size))
 
 

@@ -13,7 +13,8 @@ from tenfold.core.attributes import INDEX, INDEX32, INDEX64, as_bytes, one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
 from tenfold.ops import _sparse
-from tenfold.ops._strings import each, scalar, shown, vector
+from tenfold.ops._operands import scalar
+from tenfold.ops._strings import each, shown, vector
 from tenfold.ops._texts import (
     joined_columns,
     joined_rows,

@@ -11,7 +11,7 @@ from tenfold.base import dtypes, protos, tensor_protos
 from tenfold.core.attributes import REALS, one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
-from tenfold.ops._images import only_item
+from tenfold.ops._operands import scalar
 
 
 @host_op("ScalarSummary", "tags: string, values: T -> summary: string", T=REALS)
@@ -37,7 +37,7 @@ def _bucket_limits() -> np.ndarray:
     "HistogramSummary", "tag: string, values: T -> summary: string", T=REALS.default(dtypes.float32)
 )
 def histogram_summary(tag: np.ndarray, values: np.ndarray) -> bytes:
-    name, x, limits = only_item(tag, "tag"), values.astype(float).ravel(), _bucket_limits()
+    name, x, limits = scalar(tag, "tag"), values.astype(float).ravel(), _bucket_limits()
     if not np.isfinite(x).all():
         raise ValueError(f"the histogram {name!r} was given a NaN or an infinity")
     counts = np.diff(np.sort(x).searchsorted(limits[:-1]), prepend=0, append=x.size)
@@ -56,8 +56,8 @@ def histogram_summary(tag: np.ndarray, values: np.ndarray) -> bytes:
 
 
 def tensor_summary(tag: np.ndarray, tensor: np.ndarray, metadata: np.ndarray) -> Any:
-    value = {"tag": only_item(tag, "tag"), "tensor": tensor_protos.from_array(tensor)}
-    if data := only_item(metadata, "the metadata"):
+    value = {"tag": scalar(tag, "tag"), "tensor": tensor_protos.from_array(tensor)}
+    if data := scalar(metadata, "the metadata"):
         value["metadata"] = protos.parse(data, protos.SummaryMetadata, source="the metadata")
     return protos.Summary(value=[value])
 
@@ -74,7 +74,7 @@ def _of_first(
     tag: np.ndarray, kind: str, batch: np.ndarray, limit: int, describe: Callable[..., Any]
 ) -> bytes:
     """A summary with a value of this kind for each of the first items."""
-    summary, prefix = protos.Summary(), b"%s/%s" % (only_item(tag, "tag"), kind.encode())
+    summary, prefix = protos.Summary(), b"%s/%s" % (scalar(tag, "tag"), kind.encode())
     for number, item in enumerate(batch[:limit]):
         name = b"%s/%d" % (prefix, number) if limit > 1 else prefix
         summary.value.add(tag=name, **{kind: describe(item)})
@@ -129,7 +129,7 @@ def audio_summary(
 
     def describe(clip: np.ndarray) -> Any:
         return {
-            "sample_rate": only_item(sample_rate, "sample_rate"),
+            "sample_rate": scalar(sample_rate, "sample_rate"),
             "length_frames": clip.shape[0],
             "num_channels": clip.shape[1],
             "encoded_audio_string": encode_wav(clip, np.rint(sample_rate)),

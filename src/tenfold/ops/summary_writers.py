@@ -8,7 +8,7 @@ from tenfold.base import errors, protos
 from tenfold.core.file_policy import Writes
 from tenfold.core.registry import host_op
 from tenfold.core.resources import ANONYMOUS, Context
-from tenfold.ops._images import only_item
+from tenfold.ops._operands import scalar
 from tenfold.ops.summaries import merged_summaries, tensor_summary
 from tenfold.storage.events import EventFile
 
@@ -44,16 +44,16 @@ def create_file_writer(
     flush_millis: np.ndarray,
     filename_suffix: np.ndarray,
 ) -> None:
-    folder = os.fsdecode(only_item(logdir, "logdir"))
-    suffix = os.fsdecode(only_item(filename_suffix, "filename_suffix"))
+    folder = os.fsdecode(scalar(logdir, "logdir"))
+    suffix = os.fsdecode(scalar(filename_suffix, "filename_suffix"))
     if not isinstance(writer, Writer):
         raise ValueError("the handle is not that of a summary writer")
     # The policy has judged only the folder.
     if not folder or "/" in suffix or os.sep in suffix:
         raise ValueError(f"{folder!r} must be a folder, and {suffix!r} the end of a file's name")
     if writer.file is None:
-        seconds = only_item(flush_millis, "flush_millis") / 1000
-        writer.file = EventFile(folder, only_item(max_queue, "max_queue"), seconds, suffix)
+        seconds = scalar(flush_millis, "flush_millis") / 1000
+        writer.file = EventFile(folder, scalar(max_queue, "max_queue"), seconds, suffix)
 
 
 @host_op("FlushSummaryWriter", "writer: resource ->", stateful=True)
@@ -75,16 +75,16 @@ def close(writer: Writer) -> None:
 def write(
     writer: Writer, step: np.ndarray, tensor: np.ndarray, tag: np.ndarray, metadata: np.ndarray
 ) -> None:
-    _file(writer).write(only_item(step, "step"), summary=tensor_summary(tag, tensor, metadata))
+    _file(writer).write(scalar(step, "step"), summary=tensor_summary(tag, tensor, metadata))
 
 
 @host_op("WriteRawProtoSummary", "writer: resource, step: int64, tensor: string ->", stateful=True)
 def write_raw(writer: Writer, step: np.ndarray, summaries: np.ndarray) -> None:
-    _file(writer).write(only_item(step, "step"), summary=merged_summaries([summaries]))
+    _file(writer).write(scalar(step, "step"), summary=merged_summaries([summaries]))
 
 
 @host_op("WriteGraphSummary", "writer: resource, step: int64, tensor: string ->", stateful=True)
 def write_graph(writer: Writer, step: np.ndarray, graph: np.ndarray) -> None:
-    data = only_item(graph, "the graph")
+    data = scalar(graph, "the graph")
     protos.parse(data, protos.GraphDef, source="the tensor")
-    _file(writer).write(only_item(step, "step"), graph_def=data)
+    _file(writer).write(scalar(step, "step"), graph_def=data)

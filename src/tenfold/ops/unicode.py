@@ -10,7 +10,8 @@ import numpy as np
 from tenfold.core.attributes import INDEX64, one_of
 from tenfold.core.registry import host_op
 from tenfold.ops import _sparse
-from tenfold.ops._strings import each, each_point, require_rank, shown, vector
+from tenfold.ops._operands import require_rank
+from tenfold.ops._strings import each, each_point, shown, vector
 from tenfold.ops._texts import unpacked
 
 _ERRORS = {

@@ -7,9 +7,10 @@ import numpy as np
 from tenfold import prims as p
 from tenfold.core.attributes import Func
 from tenfold.core.registry import Op, op
+from tenfold.ops._operands import require_rank
 from tenfold.ops.optionals import OptionalValue
 from tenfold.ops.structural import Callee
-from tenfold.prims import ShapeError, Untraceable, Value
+from tenfold.prims import Untraceable, Value
 
 _FRAME: dict[str, Any] = {"frame_name": str, "is_constant": False, "parallel_iterations": 10}
 
@@ -30,8 +31,7 @@ def dataflow(*inputs: Any) -> NoReturn:
 def _branch(
     predicate: Value, inputs: list[Any], *, then_branch: Callee, else_branch: Callee
 ) -> list[Any]:
-    if predicate.rank:
-        raise ShapeError(f"the predicate must be a scalar, not {list(predicate.shape)}")
+    require_rank(predicate, 0, "the predicate")
     return p.switch(p.convert(predicate, np.int32), [else_branch, then_branch], inputs)
 
 

@@ -14,6 +14,7 @@ from tenfold.core.attributes import INDEX, INDEX32, NUMBERS, empty_list
 from tenfold.core.gradients import gradient, not_differentiable
 from tenfold.core.registry import host_op, op
 from tenfold.core.resources import ANONYMOUS, Context, VariableCell
+from tenfold.ops._operands import require_rank
 from tenfold.ops._updates import checked, giving_reference
 from tenfold.prims import ShapeError, Value
 from tenfold.prims.tracing import current_trace
@@ -145,8 +146,7 @@ for _name, _combine in [("Add", p.add), ("Sub", p.subtract)]:
 @op("ResourceCountUpTo", "resource: resource -> output: T", limit=int, T=INDEX, stateful=True)
 def count_up_to(variable: VariableCell, *, limit: int, T: DType) -> Value:
     count = checked(variable, T).read()
-    if count.rank:
-        raise ShapeError(f"the counter must be a scalar, but has shape {list(count.shape)}")
+    require_rank(count, 0, "the counter")
     try:
         p.require(p.convert(count, np.int64) < limit, f"Reached limit of {limit}")
     except ShapeError as problem:

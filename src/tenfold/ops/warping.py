@@ -12,6 +12,7 @@ from tenfold.core.gradients import Call
 from tenfold.core.registry import op
 from tenfold.ops._gradients import Tensor, gradient_of_input, settings, shape_of
 from tenfold.ops._images import round_half_away, target_size
+from tenfold.ops._operands import require_rank
 from tenfold.prims import Value
 
 
@@ -79,8 +80,7 @@ def projective_transform(
             f"not {list(images.shape)} and {list(transforms.shape)}"
         )
     fill = p.convert(p.constant(0) if fill_value is None else fill_value, images.dtype)
-    if fill.rank:
-        raise ValueError(f"fill_value must be a scalar, but has shape {list(fill.shape)}")
+    require_rank(fill, 0, "fill_value")
     height, width = target_size(output_shape, "output_shape")
     row, column = p.iota(height, np.float32, 1), p.iota(width, np.float32)
     t = [transforms[:, i, None, None] for i in range(8)]

@@ -55,14 +55,8 @@ def sort_order(x: Value, *, axis: int) -> TensorType:
     return TensorType(np.dtype(np.int64), x.shape)
 
 
-def _ranks(x: np.ndarray) -> np.ndarray:
-    """Integers of 32 bits that order each row as `x` does."""
-    if x.itemsize == 8:
-        order = x.argsort()
-        ordered, steps = np.take_along_axis(x, order, -1), np.zeros(x.shape, np.int32)
-        steps[..., 1:] = (ordered[..., 1:] != ordered[..., :-1]) & ~np.isnan(ordered[..., :-1])
-        np.put_along_axis(steps, order, steps.cumsum(-1, np.int32), -1)
-        return steps
+def _as_integers(x: np.ndarray) -> np.ndarray:
+    """Numbers of 32 bits as int32 in the same order, with one zero and one NaN."""
     if x.dtype.kind != "f":
         return x if x.dtype.kind == "i" else x.view(np.int32) ^ -(2**31)
     bits = np.where(np.isnan(x), np.nan, x).view(np.int32)
@@ -75,9 +69,17 @@ def _sort_order(x: np.ndarray, *, axis: int) -> np.ndarray:
     is_long = x.size >= _MANY // 8 and (8 if x.itemsize < 8 else 256) <= x.shape[axis] < 2**31
     if not is_long or x.dtype.kind not in "iuf" or x.itemsize < 4:
         return x.argsort(axis, kind="stable")
-    # Only NumPy's unstable sorts use vectors, so each key carries its position.
-    keys = np.left_shift(_ranks(x.swapaxes(axis, -1)), 32, dtype=np.int64, order="C")
-    keys |= np.arange(x.shape[axis])
+    # Only NumPy's unstable sorts use vectors, so each key carries its position in its low half.
+    rows = x.swapaxes(axis, -1)
+    if x.itemsize == 4:
+        keys = np.left_shift(_as_integers(rows), 32, dtype=np.int64, order="C")
+        keys |= np.arange(x.shape[axis])
+    else:
+        keys, ordered = rows.argsort(), np.sort(rows)
+        rises = (ordered[..., 1:] != ordered[..., :-1]) & ~np.isnan(ordered[..., :-1])
+        if rises.all():
+            return keys.swapaxes(axis, -1)
+        keys[..., 1:] |= rises.cumsum(-1) << 32
     keys.sort()
     keys &= 0xFFFFFFFF
     return keys.swapaxes(axis, -1)
