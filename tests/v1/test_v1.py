@@ -286,3 +286,14 @@ def test_a_variable_of_tensorflow_2_joins_the_graph_that_it_is_made_in():
             sess.run(variable)
         sess.run(ours.global_variables_initializer())
         assert sess.run(variable.assign_add([2.0])) == [3.0]
+
+
+def test_results_have_the_names_that_programs_fetch(tensorflow):
+    def names(tf):
+        with tf.Graph().as_default():
+            x = tf.placeholder("float32", [2, 2], name="x")
+            made = [x + x, tf.add(x, x), x * x, tf.multiply(x, x), x * x, tf.divide(x, x), x / x]
+            made += [tf.clip_by_value(x, 0, 1), tf.nn.l2_normalize(x), tf.random_normal([2])]
+            return [each.name for each in (*made, tf.identity(x, name="X"), tf.div(x, x))]
+
+    assert names(ours) == names(tensorflow.compat.v1)

@@ -26,7 +26,9 @@ def _with_values(t: Any, values: Any) -> Any:
 def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
     """Each element, moved to the nearest value between the two bounds."""
     values = _values(t)
-    clipped = ops.Maximum(ops.Minimum(values, clip_value_max), clip_value_min, name=name)
+    clipped = ops.Maximum(
+        ops.Minimum(values, clip_value_max), clip_value_min, name=name or "clip_by_value"
+    )
     values.shape.assert_is_compatible_with(clipped.shape)
     return _with_values(t, clipped)
 
@@ -39,7 +41,9 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
     norm = ops.SelectV2(squares > 0, ops.Sqrt(ops.SelectV2(squares > 0, squares, 1)), squares)
     scaled = values * clip_norm
     values.shape.assert_is_compatible_with(scaled.shape)
-    return _with_values(t, ops.RealDiv(scaled, ops.Maximum(norm, clip_norm), name=name))
+    return _with_values(
+        t, ops.RealDiv(scaled, ops.Maximum(norm, clip_norm), name=name or "clip_by_norm")
+    )
 
 
 def global_norm(t_list: Sequence[Any], name: str | None = None) -> Any:

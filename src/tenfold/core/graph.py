@@ -132,6 +132,8 @@ class Graph:
         self.library = Library() if library is None else library
         self.finalized = False
         self._nodes: dict[str, Any] = {}  # an Operation, or its NodeDef and origin until it is one
+        # Programs fetch "Add_1:0" after an "add", since TensorFlow counts without regard to case.
+        self._folded: set[str] = set()
         self._name_counts: dict[str, int] = {}
         self._scopes: set[str] = set()
         self._scope = ""  # empty, or ends in "/"
@@ -198,7 +200,7 @@ class Graph:
         if name.endswith("/") and name[:-1] not in self._nodes:
             return name[:-1]
         chosen = name = name[:-1] if name.endswith("/") else self._scope + name
-        while chosen in self._nodes or chosen in self._scopes:
+        while chosen in self._nodes or chosen in self._scopes or chosen.lower() in self._folded:
             self._name_counts[name] = count = self._name_counts.get(name, 0) + 1
             chosen = f"{name}_{count}"
         return chosen
@@ -291,6 +293,8 @@ class Graph:
         """`attrs` are complete, as from `Op.complete`."""
         self._require_open()
         operation = Operation(self, self.unique_name(name or op.name), op.name)
+        if not self.building_function:
+            self._folded.add(operation.name.lower())
         operation.inputs = list(inputs)
         operation.control_inputs = list(dict.fromkeys([*control_inputs, *self._controls]))
         operation.attrs, operation.definition, operation.device = attrs, op, self._device

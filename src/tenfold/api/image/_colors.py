@@ -25,7 +25,7 @@ def convert_image_dtype(
     if not (dtype.is_floating or dtype.is_integer):
         raise AttributeError(f"dtype must be a floating-point or integer type, not {dtype.name}")
     if x.dtype is dtype:
-        return x
+        return x if name is None else ops.Identity(x, name=name)
     cast = tf.saturate_cast if saturate else tf.cast
     if x.dtype.is_integer and dtype.is_integer:
         old, new = int(x.dtype.max) + 1, int(dtype.max) + 1
@@ -104,7 +104,7 @@ def rgb_to_grayscale(images: Any, name: str | None = None) -> Any:
     """The luminance, as one channel."""
     x = to_tensor(images)
     gray = _mixed(convert_image_dtype(x, dtypes.float32), [[0.2989], [0.5870], [0.1140]])
-    return convert_image_dtype(gray, x.dtype)
+    return convert_image_dtype(gray, x.dtype, name=name)
 
 
 def grayscale_to_rgb(images: Any, name: str | None = None) -> Any:

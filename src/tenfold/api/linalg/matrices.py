@@ -62,7 +62,7 @@ def set_diag(
 
 def trace(x: Any, name: str | None = None) -> Any:
     """The sum of each matrix's main diagonal."""
-    return reduce_sum(diag_part(x), -1, name=name)
+    return reduce_sum(diag_part(x), -1, name=name or "Trace")
 
 
 def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: bool = False) -> Any:

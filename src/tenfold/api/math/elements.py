@@ -99,14 +99,14 @@ def _with_first(x: Any, y: Any) -> Any:
 def add(x: Any, y: Any, name: str | None = None) -> Any:
     """x + y. Strings are joined."""
     x = _with_first(x, y)
-    return (ops.Add if x.dtype is dtypes.string else ops.AddV2)(x, y, name=name)
+    return (ops.Add if x.dtype is dtypes.string else ops.AddV2)(x, y, name=name or "Add")
 
 
 @elementwise
 def divide(x: Any, y: Any, name: str | None = None) -> Any:
     """x / y. Integers are divided as floats."""
     x = _with_first(x, y)
-    return x / y if x.dtype.is_integer else ops.RealDiv(x, y, name=name)
+    return x / y if x.dtype.is_integer else ops.RealDiv(x, y, name=name or "truediv")
 
 
 @elementwise
@@ -168,7 +168,7 @@ def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Any:
 @elementwise
 def log_sigmoid(x: Any, name: str | None = None) -> Any:
     """log(sigmoid(x)), without overflow."""
-    return ops.Neg(ops.Softplus(ops.Neg(x)), name=name)
+    return ops.Neg(ops.Softplus(ops.Neg(x)), name=name or "LogSigmoid")
 
 
 @elementwise

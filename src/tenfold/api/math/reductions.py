@@ -114,7 +114,11 @@ def reduce_logsumexp(
     peak = reduce_max(x, axis, keepdims=True)
     peak = ops.StopGradient(ops.SelectV2(ops.IsFinite(peak), peak, scalar_like(0, x)))
     result = ops.Log(reduce_sum(ops.Exp(x - peak), axis, keepdims))
-    return ops.AddV2(result, peak if keepdims else ops.Reshape(peak, shape(result)), name=name)
+    return ops.AddV2(
+        result,
+        peak if keepdims else ops.Reshape(peak, shape(result)),
+        name=name or "ReduceLogSumExp",
+    )
 
 
 def count_nonzero(
@@ -144,7 +148,9 @@ def l2_normalize(
     x = as_tensor(x)
     squares = real(x * conj(x)) if x.dtype.is_complex else ops.Square(x)
     total = reduce_sum(squares, dim if axis is None else axis, keepdims=True)
-    return ops.Mul(x, cast(ops.Rsqrt(ops.Maximum(total, epsilon)), x.dtype), name=name)
+    return ops.Mul(
+        x, cast(ops.Rsqrt(ops.Maximum(total, epsilon)), x.dtype), name=name or "l2_normalize"
+    )
 
 
 def lbeta(x: Any, name: str | None = None) -> Any:

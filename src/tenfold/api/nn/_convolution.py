@@ -101,7 +101,7 @@ def convolution(
     if rank not in (3, 4, 5):
         raise ValueError(f"filters must have a known rank of 3, 4 or 5, not {rank}")
     attrs = _attrs(rank - 2, strides, padding, data_format, dilations)
-    return _convolve(rank - 2, input, filters, attrs, name)
+    return _convolve(rank - 2, input, filters, attrs, name or "convolution")
 
 
 def atrous_conv2d(
@@ -199,7 +199,7 @@ def depthwise_conv2d(
 
     def convolve(x: Any, count: int, padding: Any) -> Any:
         attrs = _attrs(count, strides, padding, data_format, None)
-        return ops.DepthwiseConv2dNative(x, filter, **attrs, name=name)
+        return ops.DepthwiseConv2dNative(x, filter, **attrs, name=name or "depthwise")
 
     rates = spatial(dilations, 2, data_format)
     if rates == [1, 1]:

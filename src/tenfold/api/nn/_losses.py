@@ -36,7 +36,9 @@ def sigmoid_cross_entropy_with_logits(
     # Selections, unlike relu and abs, give the right gradient at zero.
     zeros, positive = ops.ZerosLike(x), x >= 0
     tail = ops.Log1p(ops.Exp(ops.SelectV2(positive, -x, x)))
-    return ops.AddV2(ops.SelectV2(positive, x, zeros) - x * labels, tail, name=name)
+    return ops.AddV2(
+        ops.SelectV2(positive, x, zeros) - x * labels, tail, name=name or "logistic_loss"
+    )
 
 
 def weighted_cross_entropy_with_logits(
@@ -46,7 +48,7 @@ def weighted_cross_entropy_with_logits(
     labels, x = _alike(labels, logits)
     weight = 1 + (to_tensor(pos_weight, hint=x.dtype) - 1) * labels
     tail = ops.Log1p(ops.Exp(-ops.Abs(x))) + ops.Relu(-x)
-    return ops.AddV2((1 - labels) * x, weight * tail, name=name)
+    return ops.AddV2((1 - labels) * x, weight * tail, name=name or "logistic_loss")
 
 
 def log_poisson_loss(

@@ -53,7 +53,9 @@ def normal(
     name: str | None = None,
 ) -> Any:
     """Samples of a normal distribution."""
-    return distributions.normal(partial(_draw, seed), "Normal", shape, mean, stddev, dtype, name)
+    return distributions.normal(
+        partial(_draw, seed), "Normal", shape, mean, stddev, dtype, name or "random_normal"
+    )
 
 
 def truncated_normal(
@@ -66,7 +68,9 @@ def truncated_normal(
 ) -> Any:
     """Samples of a normal distribution that are within two deviations of its mean."""
     source = partial(_draw, seed)
-    return distributions.normal(source, "TruncatedNormal", shape, mean, stddev, dtype, name)
+    return distributions.normal(
+        source, "TruncatedNormal", shape, mean, stddev, dtype, name or "truncated_normal"
+    )
 
 
 def uniform(
@@ -78,7 +82,9 @@ def uniform(
     name: str | None = None,
 ) -> Any:
     """Samples from `minval` up to `maxval`, which for floats is 1 by default."""
-    return distributions.uniform(partial(_draw, seed), shape, minval, maxval, dtype, name)
+    return distributions.uniform(
+        partial(_draw, seed), shape, minval, maxval, dtype, name or "random_uniform"
+    )
 
 
 def shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Any:

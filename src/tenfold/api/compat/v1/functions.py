@@ -69,7 +69,7 @@ def colocate_with(op: Any, ignore_existing: bool = False) -> Any:
 def div(x: Any, y: Any, name: str | None = None) -> Any:
     """Division, which for integers rounds down."""
     x = tf.convert_to_tensor(x, dtype_hint=getattr(y, "dtype", None))
-    return (ops.FloorDiv if x.dtype.is_integer else ops.RealDiv)(x, y, name=name)
+    return (ops.FloorDiv if x.dtype.is_integer else ops.RealDiv)(x, y, name=name or "div")
 
 
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Any:

@@ -119,7 +119,7 @@ def ctc_beam_search_decoder(
 
 def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Any:
     """`relu(x @ weights + biases)`."""
-    return _ops.Relu(xw_plus_b(x, weights, biases), name=name)
+    return _ops.Relu(xw_plus_b(x, weights, biases), name=name or "relu_layer")
 
 
 def fused_batch_norm(
