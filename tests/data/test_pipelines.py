@@ -216,6 +216,7 @@ OF_VECTORS = {
     "unlike columns": lambda tf, x: x + x[:1],
     "shared vector": lambda tf, x: tf.add(x, [1, 2, 3]),
     "own scalar": lambda tf, x: x - tf.size(x),
+    "broadcast": lambda tf, x: tf.as_string(tf.size(x)) == [["1"], ["2"]],
     "division": lambda tf, x: 7 // (x - 3),
     "ends": lambda tf, x: tf.concat([[8], x, [9]], 0)[1:],
     "last": lambda tf, x: x[-2],

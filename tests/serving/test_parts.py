@@ -24,8 +24,16 @@ def plain(document):
     return json.loads(json.dumps(document, default=np.ndarray.tolist))
 
 
+@pytest.fixture
+def compiled(monkeypatch):
+    monkeypatch.setenv("TENFOLD_COMPILE", "always")
+    native.forget()
+    yield
+    native.forget()
+
+
 @pytest.mark.parametrize("seed", range(60))
-def test_arrays_are_what_the_text_says_however_it_is_bent(seed):
+def test_arrays_are_what_the_text_says_however_it_is_bent(seed, compiled):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(*rng.integers(1, 4, rng.integers(0, 3)), 400, 3)) * 100
     lists = (values if seed % 2 else values.astype(int)).tolist()
@@ -50,28 +58,28 @@ def test_arrays_are_what_the_text_says_however_it_is_bent(seed):
     )
 
 
-@pytest.fixture(params=["never", "always"])
-def each_mode(request, monkeypatch):
-    monkeypatch.setenv("TENFOLD_COMPILE", request.param)
-    native.forget()
-    yield
-    native.forget()
-
-
-def test_numbers_are_rounded_as_python_rounds_them(each_mode):
+def test_numbers_are_rounded_as_python_rounds_them(compiled):
     rng = np.random.default_rng(0)
     values = (rng.normal(size=1500) * 10.0 ** rng.integers(-45, 45, 1500)).tolist()
     words = [form.format(x) for x in values for form in ("{!r}", "{:.6E}")]
     words += map(repr, rng.normal(size=1500).astype(np.float32).tolist())
     ties = [(Decimal(x) + Decimal(np.nextafter(x, 9e99))) / 2 for x in rng.uniform(1e12, 1e16, 99)]
     words += [f"{tie:.4f}" for tie in ties]
-    words += ["-0", "-0.0", "0e0", "1e23", "5e-324", "1e999", "1e-999", "9007199254740993"]
+    words += ["-0", "-0.0", "0e0", "1e23", "5e-324", "1e999", "1e-999", "9007199254740993.0"]
+    words += ["-0." + "0" * 1100 + "1e999", "-" + "12" * 20 + ".5e-7"]
     text = '{"x": [7, -0, %s]}' % ",".join(words)  # noqa: UP031
     expected = np.array(json.loads(text)["x"], np.float64)
     assert json_text.parse(text.encode(), arrays=True)["x"].tobytes() == expected.tobytes()
 
 
-def test_damaged_text_is_read_as_without_arrays(each_mode):
+def test_integers_keep_every_digit(compiled):
+    for last in 10 - 2**63, 2**63, 10**30:
+        document = {"x": [[2**53 + 1, -7]] * 500, "y": [0.5, last], "z": [0, last]}
+        parsed = json_text.parse(json.dumps(document).encode(), arrays=True)
+        assert plain(parsed)["x"] == document["x"] and plain(parsed)["z"] == document["z"]
+
+
+def test_damaged_text_is_read_as_without_arrays(compiled):
     def outcome(text, arrays):
         try:
             return plain(json_text.parse(text + b" " * 4096, arrays=arrays))

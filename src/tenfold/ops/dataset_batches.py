@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.base import errors
-from tenfold.ops._pipeline.blocks import Block, Column, cells, joined, stacked
+from tenfold.ops._pipeline.blocks import Block, Column, cells, joined, rows_of, stacked
 from tenfold.ops._pipeline.streams import (
     ELEMENTS,
     SHAPES,
@@ -21,7 +21,6 @@ from tenfold.ops._pipeline.streams import (
     transformation,
 )
 from tenfold.ops._pipeline.tables import of_table
-from tenfold.ops.datasets import rows_of
 
 Array = np.ndarray
 # From the columns of a batch's elements to its components.

@@ -18,7 +18,7 @@ from tenfold.ops._pipeline.functions import Outcome
 from tenfold.ops._pipeline.stacking import RULES, on_columns
 from tenfold.prims.tracing import Trace, current_trace, tracing
 from tenfold.runtime.any_size import resized
-from tenfold.runtime.driver import FREE_SPECIALIZATIONS, Runner
+from tenfold.runtime.driver import FREE_SPECIALIZATIONS, MAX_SPECIALIZATIONS, Runner
 from tenfold.runtime.eager import one_node
 from tenfold.runtime.routine import Routine
 from tenfold.runtime.stage import run_step
@@ -117,10 +117,10 @@ class Segment:
         return [env[slot] for slot in self.outputs]
 
     def _is_restless(self, row: Row) -> bool:
-        """Whether the row is small, and has had so many shapes that programs would not pay."""
+        """Whether the row is small, and has had more shapes than there can be programs."""
         if self.draws or len(self.steps) > _SHORT or Routine.is_deterministic:
             return False
-        if len(self._met) > FREE_SPECIALIZATIONS * len(self.steps):
+        if len(self._met) > MAX_SPECIALIZATIONS:
             return sum(getattr(item, "nbytes", 0) for item in row) < _SMALL_BYTES
         self._met.add(tuple([getattr(item, "shape", ()) for item in row]))
         return False

@@ -1,6 +1,6 @@
 """Reads JSON's rectangular lists of numbers into arrays, with no Python object for a number."""
 
-import math
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from tenfold.base import limits
 from tenfold.compiler.native import native, word
 
-_BYTES_A_LIST = 256  # documents with more lists than this allows are no quicker as arrays
+_BYTES_A_LIST = 512  # documents with more lists than this allows are no quicker as arrays
 _BYTES_A_DOUBT = 64
 _OPEN, _CLOSE, _COMMA, _QUOTE, _ESCAPE, _MINUS, _PLUS, _POINT, _ZERO, _E = b'[],"\\-+.0e'
 _SPACE, _NAN, _INFINITY = b" NI"
@@ -16,7 +16,11 @@ _BLANKS = sum(1 << code for code in b" \t\n\r")
 _ONES = 0x0101010101010101
 _MOST = 2**63 - 1
 _DEEPEST = limits.REQUEST_DEPTH.most
-_START, _END, _IS_REAL, _RANK, _SIZES = range(5)  # the columns for a list
+_START, _END, _COUNT, _IS_WHOLE, _RANK, _SIZES = range(6)  # the columns for a list
+_WIDTH = _SIZES + _DEEPEST
+# A number's note has its sign in bit 0, and its power of ten, plus `_FARTHEST`, from bit 2 on.
+_WHOLE, _DOUBT, _FARTHEST = 2, 1 << 15, 1000
+_UNSIGNED = re.compile(rb"[-+.eE0-9]+")
 _REACH = 64  # the largest power of ten, either way, that is worked out here
 _SPLITTER = 2.0**27 + 1
 _SLACK = 2.0**-72  # well above the relative error of the product in `_scaled`
@@ -80,7 +84,7 @@ def _number(text: Any, at: int) -> tuple[int, int, int, int]:
         sign = text[end + 1]
         at = end + 1 + (sign == _MINUS) + (sign == _PLUS)
         end, exponent = _digits(text, at, 0)
-        if end == at or not 0 <= exponent < 1000:
+        if end == at or not 0 <= exponent < _FARTHEST:
             return 0, 0, 0, 0
         power += -exponent if sign == _MINUS else exponent
     return end, value, power, end == whole
@@ -101,16 +105,52 @@ def _scaled(value: int, power: int, powers: Any) -> float:
     return above if above == exact + (small - exact * _SLACK) else -1.0
 
 
-@native
-def _scan(
-    text: Any, reals: Any, wholes: Any, lists: Any, doubts: Any, powers: Any, seen: Any
-) -> int:
-    """How many lists it read. None count if one is irregular, or the text names a number.
+def _row(text: Any, at: int, count: int, values: Any, notes: Any) -> tuple[int, int]:
+    """Numbers with commas between them. Gives where they end, or else 0, and the new count.
 
-    `reals` and `wholes` are one memory. `doubts` gets a count, then an index, a start and an end
-    for each number that is left to Python.
+    A value is a number's digits or, if there are too many, minus its place in the text.
     """
-    at, found, count, doubts[0] = 0, 0, 0, 0
+    while True:
+        is_negative = text[at] == _MINUS
+        end, value, power, is_whole = _number(text, at + is_negative)
+        if not end:
+            return 0, 0
+        values[count] = value if value >= 0 and power >= -_FARTHEST else -at - is_negative
+        notes[count] = (max(power, -_FARTHEST) + _FARTHEST) * 4 + is_whole * 2 + is_negative
+        count, at = count + 1, _blank(text, end)
+        if text[at] != _COMMA:
+            return at, count
+        at = _blank(text, at + 1)
+
+
+def _rows(text: Any, at: int, count: int, values: Any, notes: Any, shape: Any, seen: Any) -> Any:
+    """Likewise for a whole list, from its first number. It fills in `shape`, which is zeros."""
+    depth = len(shape)
+    while True:
+        before = count
+        at, count = _row(text, at, count, values, notes)
+        size = count - before
+        while at and depth and text[at] == _CLOSE:
+            depth -= 1
+            if (shape[depth] or size) != size:
+                return 0, 0
+            shape[depth], seen[depth + 1] = size, 0
+            at, size = _blank(text, at + 1), seen[depth] + 1
+        if not depth:
+            return at, count
+        if depth == len(shape) or text[at] != _COMMA:
+            return 0, 0
+        seen[depth], at = size, _blank(text, at + 1)
+        while depth < len(shape):
+            if text[at] != _OPEN:
+                return 0, 0
+            at, depth = _blank(text, at + 1), depth + 1
+
+
+@native
+def _scan(text: Any, values: Any, notes: Any, lists: Any, seen: Any) -> int:
+    """How many lists it read. None count if one is irregular, or the text names a number."""
+    at, found, count = 0, 0, 0
     while at < len(text):
         code, start, rank = text[at], at, 0
         if code == _NAN or code == _INFINITY:  # noqa: SIM109
@@ -126,50 +166,38 @@ def _scan(
             at, rank = _blank(text, at + 1), rank + 1
         if text[at] != _MINUS and not 0 <= text[at] - _ZERO <= 9:
             continue
-        if rank > _DEEPEST or (found + 1) * (_SIZES + _DEEPEST) > len(lists):
+        if rank > _DEEPEST or (found + 1) * _WIDTH > len(lists):
             return 0
-        row, first, depth, is_real = lists[found * (_SIZES + _DEEPEST) :], count, rank, 0
-        while depth:
-            if depth < rank:
-                if text[at] != _OPEN:
-                    return 0
-                at, depth = _blank(text, at + 1), depth + 1
-                continue
-            is_negative = text[at] == _MINUS
-            end, value, power, is_whole = _number(text, at + is_negative)
-            if not end or (is_whole and value < 0):
-                return 0
-            if is_whole and is_real:
-                reals[count] = value * (1 - 2 * is_negative) * 1.0
-            elif is_whole:
-                wholes[count] = value * (1 - 2 * is_negative)
-            else:
-                if not is_real:
-                    for index in range(first, count):
-                        reals[index] = wholes[index] * 1.0
-                is_real, size = 1, _scaled(value, power, powers)
-                reals[count] = size * (1 - 2 * is_negative)
-                if size < 0:
-                    place = 3 * doubts[0]
-                    if place + 3 >= len(doubts):
-                        return 0
-                    doubts[place + 1], doubts[place + 2], doubts[place + 3] = count, at, end
-                    doubts[0] += 1
-            count, at = count + 1, end
-            while depth:
-                at = _blank(text, at)
-                code, at = text[at], at + 1
-                seen[depth - 1] += 1
-                if code == _COMMA:
-                    at = _blank(text, at)
-                    break
-                depth -= 1
-                if code != _CLOSE or (row[_SIZES + depth] or seen[depth]) != seen[depth]:
-                    return 0
-                row[_SIZES + depth], seen[depth] = seen[depth], 0
-        row[_START], row[_END], row[_IS_REAL], row[_RANK] = start, at, is_real, rank
+        row = lists[found * _WIDTH :]
+        at, count = _rows(text, at, count, values, notes, row[_SIZES : _SIZES + rank], seen)
+        if not at:
+            return 0
+        row[_START], row[_END], row[_COUNT], row[_RANK] = start, at, count, rank
         found += 1
     return found
+
+
+@native
+def _finish(values: Any, reals: Any, notes: Any, lists: Any, powers: Any) -> int:
+    """Makes the numbers, and counts those left to Python, which it marks. `reals` is `values`."""
+    first, doubts = 0, 0
+    for number in range(len(lists)):
+        end, are_whole = lists[number, _COUNT], _WHOLE
+        for index in range(first, end):
+            are_whole &= notes[index]
+        for index in range(first, end):
+            value, note = values[index], notes[index]
+            sign = 1 - 2 * (note & 1)
+            if are_whole and value >= 0:
+                values[index] = value * sign
+                continue
+            size = _scaled(value, (note >> 2) - _FARTHEST, powers)
+            if size > 0 or (size == 0 and not note & _WHOLE):  # a whole zero has no sign
+                reals[index] = size * sign
+            elif size < 0:
+                notes[index], doubts = note | _DOUBT, doubts + 1
+        lists[number, _IS_WHOLE], first = are_whole, end
+    return doubts
 
 
 class Found(NamedTuple):
@@ -179,21 +207,28 @@ class Found(NamedTuple):
 
 
 def find(text: bytes | bytearray) -> list[Found]:
-    """Every list that begins with a number, in order. Nothing, unless all are rectangular."""
+    """Every list that begins with a number, in order, or else none: if one is not rectangular."""
     size = text.rfind(b"}") + 1  # which stops every scan within the text
-    if text[size:].strip():
+    if text[size:].strip() or not _scan.pays(size):
         return []
-    reals = np.empty(len(text) // 2 + 1)
-    wholes, doubts = reals.view(np.int64), np.empty(len(text) // _BYTES_A_DOUBT + 1, np.int64)
-    lists = np.zeros((len(text) // _BYTES_A_LIST, _SIZES + _DEEPEST), np.int32)
-    codes, seen = np.frombuffer(text, np.uint8, size), np.zeros(_DEEPEST, np.int64)
-    if not (count := _scan(codes, reals, wholes, lists.ravel(), doubts, _POWERS, seen)):
+    values, notes = np.empty(size // 2, np.int64), np.empty(size // 2, np.uint16)
+    lists = np.zeros((len(text) // _BYTES_A_LIST, _WIDTH), np.int64)
+    codes, seen = np.frombuffer(text, np.uint8, size), np.zeros(_DEEPEST + 1, np.int64)
+    if not len(lists := lists[: _scan(codes, values, notes, lists.ravel(), seen)]):
         return []
-    for index, start, end in doubts[1 : 1 + 3 * doubts[0]].reshape(-1, 3).tolist():
-        reals[index] = float(text[start:end])
+    values, notes = values[: (count := lists[-1, _COUNT])], notes[:count]
+    reals = values.view(np.float64)
+    is_doubtful = _finish(values, reals, notes, lists, _POWERS)
+    doubts = np.flatnonzero(notes >= _DOUBT if is_doubtful else ())
+    if len(doubts) * _BYTES_A_DOUBT > len(text) or (notes[doubts] & _WHOLE).any():
+        return []
+    for index in doubts.tolist():
+        value, note = int(values[index]), int(notes[index]) - _DOUBT
+        written: Any = value < 0 and _UNSIGNED.match(text, -value)
+        digits = written[0] if written else f"{value}e{note // 4 - _FARTHEST}"
+        reals[index] = float(digits) * (1 - 2 * (note & 1))
     found, first = [], 0
-    for start, end, is_real, rank, *sizes in lists[:count].tolist():
-        shape = sizes[:rank]
-        numbers = (reals if is_real else wholes)[first : (first := first + math.prod(shape))]
-        found.append(Found(start, end, numbers.reshape(shape)))
+    for start, end, count, is_whole, rank, *sizes in lists.tolist():
+        numbers = (values if is_whole else reals)[first : (first := count)]
+        found.append(Found(start, end, numbers.reshape(sizes[:rank])))
     return found

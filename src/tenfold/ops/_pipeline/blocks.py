@@ -54,6 +54,13 @@ class Block:
         return self.count * sum(_size(column[0]) for column in self.columns)
 
 
+def rows_of(components: Any) -> Block:
+    found = [np.shape(component) for component in components]
+    if len({shape[:1] for shape in found}) != 1 or not found[0]:
+        raise ValueError(f"the components need one first size, but have the shapes {found}")
+    return Block(found[0][0], components)
+
+
 def _size(item: Any) -> int:
     if type(item) is bytes:
         return len(item)

@@ -68,10 +68,10 @@ def _shaped(values: ndarray, shapes: list[tuple[int, ...]]) -> Column:
 
 
 def _by_value(step: Any, operands: Sequence[Any], varies: Sequence[bool]) -> Columns:
-    """For an op that works on each value apart. Its columns hold like shapes, or scalars."""
+    """For an op that works on each value apart. Lists must hold like shapes."""
     columns = list(compress(operands, varies))
     if (loose := next((x for x in columns if type(x) is list), None)) is None:
-        return step.compute(operands) if len({x.shape for x in columns}) == 1 else None
+        return step.compute(operands)
     shapes, flat = _shapes(loose), list(operands)
     for place in compress(range(len(flat)), varies):
         if type(column := flat[place]) is ndarray and column.ndim == 1:
@@ -88,10 +88,13 @@ def _by_value(step: Any, operands: Sequence[Any], varies: Sequence[bool]) -> Col
 
 def _elementwise(step: Any, operands: Sequence[Any], varies: Sequence[bool]) -> Columns:
     """What the elements share must not broadcast along the axis that counts them."""
-    rank = 0 if list in map(type, operands) else next(compress(operands, varies)).ndim - 1
-    if any(x.ndim > rank for x, own in zip(operands, varies, strict=True) if not own):
-        return None
-    return _by_value(step, operands, varies)
+    pairs = list(zip(operands, varies, strict=True))
+    if list in map(type, operands):
+        is_plain = not any(x.ndim for x, own in pairs if not own)
+        return _by_value(step, operands, varies) if is_plain else None
+    rank = max(x.ndim - own for x, own in pairs)
+    widened = [np.expand_dims(x, [*range(1, rank + 2 - x.ndim)]) if own else x for x, own in pairs]
+    return step.compute(widened)
 
 
 def _along_the_first(step: Any, operands: Sequence[Any], varies: Sequence[bool]) -> Columns:
