@@ -41,7 +41,9 @@ def in_parts(function: Callable[..., Any], *batches: Any, weight: int = 1) -> li
 
     def work() -> None:
         for n in numbers:
-            results[n] = function(*[x[n * size // count : (n + 1) * size // count] for x in batches])
+            results[n] = function(
+                *[x[n * size // count : (n + 1) * size // count] for x in batches]
+            )
 
     futures = [pool.submit(QUIET.copy().run, work) for _ in range(min(helpers, count - 1))]
     work()

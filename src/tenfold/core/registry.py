@@ -26,7 +26,13 @@ _ARGUMENT = re.compile(r"(\w+): (ref )?(?:(\w*)(\*))?(\w+)")
 _ops: dict[str, Op] = {}
 _families: dict[str, Path] = {}  # until they have all been imported
 # What a declaration may say beside its attributes.
-_PROPERTIES: dict[str, Any] = {"host": False, "stateful": False, "effects": (), "uses_blas": False}
+_PROPERTIES: dict[str, Any] = {
+    "host": False,
+    "stateful": False,
+    "effects": (),
+    "uses_blas": False,
+    "shaped": "",
+}
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,8 @@ class Op:
 
     It may also name `context`, for its node's name and resources. It is a lowering from values to
     values or, for a `host` op, a function from arrays to arrays. A `stateful` op runs on every
-    call, even when its inputs are constant. What else it touches is in its `effects`.
+    call, even when its inputs are constant. What else it touches is in its `effects`. What its
+    signature says of shapes is the pattern `shaped`, which `inference/patterns.py` explains.
     """
 
     confinement: Confinement | None = None
@@ -71,12 +78,14 @@ class Op:
         stateful: bool,
         effects: Sequence[Effect] = (),
         uses_blas: bool = False,
+        shaped: str = "",
     ) -> None:
         self.name = name
         self.function = function
         self.host = host
         self.stateful = stateful
         self.effects = effects
+        self.shaped = shaped
         self._uses_blas = uses_blas
         self._signature = signature
         self._specs = specs

@@ -89,7 +89,9 @@ def _backward(rule: Callable[[Value, Value], Value], gradients: Value, x: Value)
 
 
 def _declare_backward(name: str, of: str, T: Attr, rule: Callable[[Value, Value], Value]) -> None:
-    op(name, f"gradients: T, {of}: T -> backprops: T", T=T)(partial(_backward, rule))
+    op(name, f"gradients: T, {of}: T -> backprops: T", shaped="* * -> *", T=T)(
+        partial(_backward, rule)
+    )
 
 
 def _masked(gradients: Value, passes: Value) -> Value:

@@ -246,7 +246,7 @@ def select_v2(condition: Value, t: Value, e: Value) -> Value:
     return p.select(condition, t, e)
 
 
-@op("Select", _SELECTION)
+@op("Select", _SELECTION, shaped="_ * * -> *")
 def select(condition: Value, t: Value, e: Value) -> Value:
     """Nothing broadcasts, except that a scalar condition picks a tensor and a vector picks rows."""
     if isinstance(t, Value):

@@ -58,6 +58,7 @@ def _channels_and_rate(header: memoryview) -> tuple[int, int]:
 @host_op(
     "DecodeWav",
     "contents: string -> audio: float32, sample_rate: int32",
+    shaped="- -> ?? -",
     desired_channels=-1,
     desired_samples=-1,
 )
@@ -83,7 +84,7 @@ def decode_wav(
     return audio, rate
 
 
-@host_op("EncodeWav", "audio: float32, sample_rate: int32 -> contents: string")
+@host_op("EncodeWav", "audio: float32, sample_rate: int32 -> contents: string", shaped="-> -")
 def encode_wav(audio: np.ndarray, sample_rate: np.ndarray) -> bytes:
     rate = int(scalar(sample_rate, "sample_rate"))
     if audio.ndim != 2 or not 0 < audio.shape[1] < 2**15:
@@ -110,6 +111,7 @@ def _hann(size: int) -> np.ndarray:
 @host_op(
     "AudioSpectrogram",
     "input: float32 -> spectrogram: float32",
+    shaped="?c -> c??",
     window_size=int,
     stride=int,
     magnitude_squared=False,
@@ -171,6 +173,7 @@ def _cosines(bands: int, count: int) -> np.ndarray:
 @host_op(
     "Mfcc",
     "spectrogram: float32, sample_rate: int32 -> output: float32",
+    shaped="ct? -> ct?",
     upper_frequency_limit=4000.0,
     lower_frequency_limit=20.0,
     filterbank_channel_count=40,

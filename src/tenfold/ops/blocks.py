@@ -108,14 +108,14 @@ def _layout(data_format: str) -> Sliding:
     return Sliding(2, [1] * 4, "VALID", data_format)
 
 
-@op("SpaceToDepth", "input: T -> output: T", **_DEPTH)
+@op("SpaceToDepth", "input: T -> output: T", shaped="???? -> ????", **_DEPTH)
 def space_to_depth(x: Value, *, block_size: int, data_format: str) -> Value:
     layout = _layout(data_format)
     split = _in_blocks(layout.enter(x), p.ints(_square(x, block_size)))
     return layout.leave(_merged_from(p.transpose(split, [0, 1, 3, 2, 4, 5]), 3))
 
 
-@op("DepthToSpace", "input: T -> output: T", **_DEPTH)
+@op("DepthToSpace", "input: T -> output: T", shaped="???? -> ????", **_DEPTH)
 def depth_to_space(x: Value, *, block_size: int, data_format: str) -> Value:
     layout = _layout(data_format)
     blocks = p.ints(_square(x, block_size))
@@ -140,6 +140,7 @@ def _patches(x: Value, sliding: Sliding) -> Value:
 @op(
     "ExtractImagePatches",
     "images: T -> patches: T",
+    shaped="???? -> ????",
     ksizes=list[int],
     strides=list[int],
     rates=list[int],

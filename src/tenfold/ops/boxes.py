@@ -147,12 +147,14 @@ def _padded(x: Array, size: int) -> Array:
 @host_op(
     "NonMaxSuppressionV2",
     f"{_INPUTS}, iou_threshold: T_threshold -> selected_indices: int32",
+    shaped="-> ?",
     T=_FLOAT,
     T_threshold=_FLOAT,
 )
 @host_op(
     "NonMaxSuppressionV3",
     f"{_INPUTS}, {_THRESHOLDS} -> selected_indices: int32",
+    shaped="-> ?",
     T=_FLOAT,
     T_threshold=_FLOAT,
 )
@@ -171,6 +173,7 @@ def non_max_suppression(
 @host_op(
     "NonMaxSuppression",
     "boxes: float32, scores: float32, max_output_size: int32 -> selected_indices: int32",
+    shaped="-> ?",
     iou_threshold=0.5,
 )
 def non_max_suppression_v1(
@@ -182,6 +185,7 @@ def non_max_suppression_v1(
 @host_op(
     "NonMaxSuppressionV4",
     f"{_INPUTS}, {_THRESHOLDS} -> selected_indices: int32, valid_outputs: int32",
+    shaped="-> ? -",
     T=_FLOAT,
     T_threshold=_FLOAT,
     pad_to_max_output_size=False,
@@ -203,6 +207,7 @@ def non_max_suppression_v4(
     "NonMaxSuppressionV5",
     f"{_INPUTS}, iou_threshold: T, score_threshold: T, soft_nms_sigma: T"
     " -> selected_indices: int32, selected_scores: T, valid_outputs: int32",
+    shaped="-> ? ? -",
     T=_FLOAT,
     pad_to_max_output_size=False,
 )
@@ -234,6 +239,7 @@ def non_max_suppression_v5(
     "NonMaxSuppressionWithOverlaps",
     "overlaps: float32, scores: float32, max_output_size: int32, overlap_threshold: float32,"
     " score_threshold: float32 -> selected_indices: int32",
+    shaped="-> ?",
 )
 def non_max_suppression_with_overlaps(
     overlaps: Array, scores: Array, size: Array, overlap: Array, floor: Array
@@ -252,6 +258,7 @@ def non_max_suppression_with_overlaps(
     "boxes: float32, scores: float32, max_output_size_per_class: int32, max_total_size: int32,"
     " iou_threshold: float32, score_threshold: float32 -> nmsed_boxes: float32,"
     " nmsed_scores: float32, nmsed_classes: float32, valid_detections: int32",
+    shaped="b??4 -> b?4 b? b? b",
     pad_per_class=False,
     clip_boxes=True,
 )

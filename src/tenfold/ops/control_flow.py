@@ -79,6 +79,6 @@ def fake_param(*, dtype: DType, shape: TensorShape) -> Any:
     return p.zeros([size or 0 for size in shape] if shape else [], dtype.numpy)
 
 
-@op("ToBool", "input: T -> output: bool")
+@op("ToBool", "input: T -> output: bool", shaped="-> -")
 def to_bool(x: Value) -> Value:
     return truth(x)

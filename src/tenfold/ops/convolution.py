@@ -38,8 +38,8 @@ def _check_groups(shape: Shape, w_shape: Shape) -> None:
         raise ShapeError(f"{channels} channels do not split into groups for filter {list(w_shape)}")
 
 
-@sliding_op("Conv2D", _FORWARD, **_2D)
-@sliding_op("Conv3D", _FORWARD, **_3D)
+@sliding_op("Conv2D", _FORWARD, shaped="???? ???? -> ????", **_2D)
+@sliding_op("Conv3D", _FORWARD, shaped="????? ????? -> ?????", **_3D)
 def convolve(sliding: Sliding, x: Value, w: Value) -> Value:
     x = sliding.enter(x)
     widths = sliding.widths(x.shape, _window(sliding, w.shape))
@@ -129,7 +129,7 @@ def backprop_input_like(sliding: Sliding, x: Value, w: Value, y: Value) -> Value
     return _to_input(sliding, sliding.enter(x).shape, w, y)
 
 
-@sliding_op("Conv2DBackpropFilter", _TO_FILTER, **_2D)
+@sliding_op("Conv2DBackpropFilter", _TO_FILTER, shaped="-> ????", **_2D)
 @sliding_op("Conv3DBackpropFilterV2", _TO_FILTER, **_3D)
 def backprop_filter(sliding: Sliding, x: Value, sizes: Value, y: Value) -> Value:
     return _to_filter(sliding, x, tuple(p.ints(sizes)), y)
@@ -149,13 +149,13 @@ def _one_group_a_channel(sliding: Sliding, channels: int, shape: Shape) -> Shape
     return (*window, 1, channels * shape[-1])
 
 
-@sliding_op("DepthwiseConv2dNative", _FORWARD, **_DEPTHWISE)
+@sliding_op("DepthwiseConv2dNative", _FORWARD, shaped="???? ???? -> ????", **_DEPTHWISE)
 def depthwise(sliding: Sliding, x: Value, w: Value) -> Value:
     grouped = _one_group_a_channel(sliding, sliding.enter(x).shape[-1], w.shape)
     return convolve(sliding, x, p.reshape(w, grouped))
 
 
-@sliding_op("DepthwiseConv2dNativeBackpropInput", _TO_INPUT, **_DEPTHWISE)
+@sliding_op("DepthwiseConv2dNativeBackpropInput", _TO_INPUT, shaped="-> ????", **_DEPTHWISE)
 def depthwise_backprop_input(sliding: Sliding, sizes: Value, w: Value, y: Value) -> Value:
     shape = sliding.ordered("input_sizes", p.ints(sizes))
     grouped = _one_group_a_channel(sliding, shape[-1], w.shape)

@@ -89,6 +89,7 @@ def _where_inside(rows: _Samples, columns: _Samples, crops: Value, otherwise: fl
 @op(
     "CropAndResize",
     "image: T, boxes: float32, box_ind: int32, crop_size: int32 -> crops: float32",
+    shaped="???c n4 n 2 -> n??c",
     T=REALS,
     method=_METHOD,
     extrapolation_value=0.0,

@@ -111,6 +111,7 @@ _HASHING = {"hashed_output": bool, "num_buckets": int, "hash_key": int}
 @host_op(
     "SparseCross",
     f"{_INPUTS} -> {operand('output_', 'out_type')}",
+    shaped="-> ?2 ? 2",
     out_type=_FEATURE,
     internal_type=_FEATURE,
     **_COLUMNS,
@@ -120,7 +121,12 @@ def cross(*inputs: list[Array], out_type: DType, num_buckets: int, hash_key: int
     return _as_sparse(*_hashed_or_joined(_columns(*inputs), out_type, num_buckets, hash_key))
 
 
-@host_op("SparseCrossV2", f"{_INPUTS}, sep: string -> {operand('output_', 'string')}", **_COLUMNS)
+@host_op(
+    "SparseCrossV2",
+    f"{_INPUTS}, sep: string -> {operand('output_', 'string')}",
+    shaped="-> ?2 ? 2",
+    **_COLUMNS,
+)
 def cross_v2(
     indices: list[Array],
     values: list[Array],
@@ -135,6 +141,7 @@ def cross_v2(
     "SparseCrossHashed",
     f"{_INPUTS}, num_buckets: int64, strong_hash: bool, salt: int64 "
     f"-> {operand('output_', 'int64')}",
+    shaped="-> ?2 ? 2",
     **_COLUMNS,
 )
 def cross_hashed(
@@ -169,6 +176,7 @@ def cross_hashed(
     "sparse_indices: Nsparse*int64, sparse_values: *sparse_values_types, "
     "sparse_shape: Nsparse*int64, dense_inputs: *dense_types "
     "-> output_values: out_values_type, output_row_splits: out_row_splits_type",
+    shaped="-> ? ? ?",
     input_order=str,
     ragged_values_types=_FEATURE,
     ragged_splits_types=INDEX,

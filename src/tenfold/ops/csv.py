@@ -147,6 +147,7 @@ def _table(
 @host_op(
     "DecodeCSV",
     "records: string, record_defaults: *OUT_TYPE -> output: *OUT_TYPE",
+    shaped="* -> *",
     OUT_TYPE=one_of(dtypes.float32, dtypes.float64) | INDEX | STRING,
     field_delim=",",
     use_quote_delim=True,

@@ -45,7 +45,14 @@ def _sparse(values: np.ndarray, counts: np.ndarray) -> tuple[Any, Any, Any]:
     return np.argwhere(np.arange(width) < counts[:, None]), values, (len(counts), width)
 
 
-@host_op("CTCGreedyDecoder", _SIGNATURE.format(""), T=TYPES, merge_repeated=False, blank_index=-1)
+@host_op(
+    "CTCGreedyDecoder",
+    _SIGNATURE.format(""),
+    shaped="?b? -> ?2 ? 2 b?",
+    T=TYPES,
+    merge_repeated=False,
+    blank_index=-1,
+)
 def greedy(
     logits: np.ndarray, lengths: np.ndarray, *, merge_repeated: bool, blank_index: int
 ) -> Any:
@@ -186,6 +193,7 @@ def _best_paths(logs: np.ndarray, width: int, count: int, merge: bool) -> list[t
 @host_op(
     "CTCBeamSearchDecoder",
     _SIGNATURE.format("top_paths*"),
+    shaped="?b? -> ?2 ? 2 b?",
     T=TYPES,
     beam_width=int,
     merge_repeated=True,

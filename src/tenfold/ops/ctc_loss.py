@@ -66,6 +66,7 @@ def _align(logs: Any, gradient: Any, states: Any, merge: bool, paths: Any, loss:
     "CTCLoss",
     "inputs: T, labels_indices: int64, labels_values: int32, sequence_length: int32"
     " -> loss: T, gradient: T",
+    shaped="tbc -> b tbc",
     T=TYPES,
     preprocess_collapse_repeated=False,
     ctc_merge_repeated=True,

@@ -32,7 +32,7 @@ _UNARY = "input: T -> output: T"
 _NOT_COMPUTED = 0  # TensorFlow gives a scalar in place of vectors that were not asked for
 
 
-@lapack_op("Cholesky BatchCholesky", _UNARY, T=LAPACK_TYPES)
+@lapack_op("Cholesky BatchCholesky", _UNARY, shaped="*nn -> *nn", T=LAPACK_TYPES)
 def cholesky(x: np.ndarray) -> np.ndarray:
     """A matrix that is not positive definite gives NaN, not an error."""
     try:
@@ -41,17 +41,22 @@ def cholesky(x: np.ndarray) -> np.ndarray:
         return np.stack(list(map(cholesky, x))) if x.ndim > 2 else np.tril(np.full_like(x, np.nan))
 
 
-@lapack_op("MatrixDeterminant BatchMatrixDeterminant", _UNARY, T=LAPACK_TYPES)
+@lapack_op("MatrixDeterminant BatchMatrixDeterminant", _UNARY, shaped="*nn -> *", T=LAPACK_TYPES)
 def determinant(x: np.ndarray) -> np.ndarray:
     return np.linalg.det(squares(x))
 
 
-@lapack_op("LogMatrixDeterminant", "input: T -> sign: T, log_abs_determinant: T", T=LAPACK_TYPES)
+@lapack_op(
+    "LogMatrixDeterminant",
+    "input: T -> sign: T, log_abs_determinant: T",
+    shaped="*nn -> * *",
+    T=LAPACK_TYPES,
+)
 def log_determinant(x: np.ndarray) -> Arrays:
     return np.linalg.slogdet(squares(x))
 
 
-@lapack_op("Qr", "input: T -> q: T, r: T", T=LAPACK_TYPES, full_matrices=False)
+@lapack_op("Qr", "input: T -> q: T, r: T", shaped="*??", T=LAPACK_TYPES, full_matrices=False)
 def qr(x: np.ndarray, *, full_matrices: bool) -> Arrays:
     return np.linalg.qr(matrices(x), "complete" if full_matrices else "reduced")
 
@@ -71,6 +76,7 @@ def _finite_only(decompose: Any, x: np.ndarray) -> Arrays:
 @lapack_op(
     "Svd BatchSvd",
     "input: T -> s: T, u: T, v: T",
+    shaped="*??",
     T=LAPACK_TYPES,
     compute_uv=True,
     full_matrices=False,
@@ -88,6 +94,7 @@ def svd(x: np.ndarray, *, compute_uv: bool, full_matrices: bool) -> Arrays:
 @lapack_op(
     "SelfAdjointEigV2 BatchSelfAdjointEigV2",
     "input: T -> e: T, v: T",
+    shaped="*nn",
     T=LAPACK_TYPES,
     compute_v=True,
 )
@@ -104,7 +111,14 @@ def stacked_self_adjoint_eig(x: np.ndarray) -> np.ndarray:
     return np.concatenate([values[..., None, :], vectors], -2)
 
 
-@lapack_op("Eig", "input: T -> e: Tout, v: Tout", T=LAPACK_TYPES, Tout=COMPLEX, compute_v=True)
+@lapack_op(
+    "Eig",
+    "input: T -> e: Tout, v: Tout",
+    shaped="*nn",
+    T=LAPACK_TYPES,
+    Tout=COMPLEX,
+    compute_v=True,
+)
 def eig(x: np.ndarray, *, compute_v: bool) -> Arrays:
     values, vectors = np.linalg.eig(squares(x))
     order = np.argsort(np.abs(values), -1, kind="stable")
@@ -114,7 +128,13 @@ def eig(x: np.ndarray, *, compute_v: bool) -> Arrays:
     return values, np.take_along_axis(vectors, order[..., None, :], -1)
 
 
-@lapack_op("Lu", "input: T -> lu: T, p: output_idx_type", T=LAPACK_TYPES, output_idx_type=INDEX32)
+@lapack_op(
+    "Lu",
+    "input: T -> lu: T, p: output_idx_type",
+    shaped="*nn -> *nn *n",
+    T=LAPACK_TYPES,
+    output_idx_type=INDEX32,
+)
 def lu(x: np.ndarray) -> Arrays:
     try:
         return elimination.lu(squares(x))
@@ -122,7 +142,7 @@ def lu(x: np.ndarray) -> Arrays:
         raise ShapeError("Input is not invertible.") from None
 
 
-@lapack_op("MatrixSquareRoot", _UNARY, T=LAPACK_TYPES)
+@lapack_op("MatrixSquareRoot", _UNARY, shaped="*nn -> *nn", T=LAPACK_TYPES)
 def square_root(x: np.ndarray) -> np.ndarray:
     return square_roots(squares(x))
 

@@ -68,6 +68,7 @@ def _examples(serialized: np.ndarray, names: np.ndarray | None = None) -> Featur
     "ParseExample",
     "serialized: string, names: string, sparse_keys: Nsparse*string, dense_keys: Ndense*string, "
     f"dense_defaults: *Tdense -> {_sparse_outputs('', 'Nsparse')}, dense_values: *Tdense",
+    shaped="? ?",
     **_EXAMPLE,
 )
 def parse_example(

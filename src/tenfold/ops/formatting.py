@@ -119,7 +119,12 @@ def _edges(x: Any, count: int, depth: int = 1) -> bytes:
 
 
 @host_op(
-    "StringFormat", "inputs: *T -> output: string", template="%s", placeholder="%s", summarize=3
+    "StringFormat",
+    "inputs: *T -> output: string",
+    shaped="-> -",
+    template="%s",
+    placeholder="%s",
+    summarize=3,
 )
 def string_format(
     inputs: list[np.ndarray], *, template: str, placeholder: str, summarize: int

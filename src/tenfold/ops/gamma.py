@@ -143,7 +143,9 @@ def _lentz(a: Value, b: Value, result: Value, upper: Value, lower: Value) -> lis
     return [abs(upper * lower - 1), result * (upper * lower), upper, lower]
 
 
-def _gamma_tail(a: Value, x: Value, upper: Value, tolerance: float, with_slope: bool = False) -> list[Value]:
+def _gamma_tail(
+    a: Value, x: Value, upper: Value, tolerance: float, with_slope: bool = False
+) -> list[Value]:
     """The `upper` or lower regularized integral over `_gamma_weight`, and its derivative in `a`."""
     is_defined = ~_outside_domain(a, x)
     a, x = p.select(is_defined, a, 1), p.select(is_defined, x, 0)  # others might never settle
@@ -168,7 +170,9 @@ def _gamma_tail(a: Value, x: Value, upper: Value, tolerance: float, with_slope: 
         growth = of_high + of_low
         return [change + abs(growth), *state, slopes[0] + growth, of_high, of_low]
 
-    total, _, *of_total = _converge(add_term, tolerance, 1 / a, 1 / a, *[-1 / (a * a)] * 2 * with_slope)
+    total, _, *of_total = _converge(
+        add_term, tolerance, 1 / a, 1 / a, *[-1 / (a * a)] * 2 * with_slope
+    )
     starts = [-1 / first, -1 / first, zeros] * with_slope
     fraction, _, _, *of_fraction = _converge(add_level, tolerance, first, first, zeros, *starts)
     tail = p.select(upper, 1 / fraction, total)

@@ -33,7 +33,7 @@ def _tally(
     return p.scatter(bins, updates, *places, combine=None if binary else p.add)
 
 
-@op("Bincount", "arr: int32, size: int32, weights: T -> bins: T", T=NUMBERS)
+@op("Bincount", "arr: int32, size: int32, weights: T -> bins: T", shaped="-> ?", T=NUMBERS)
 def bincount(values: Value, size: Value, weights: Value) -> Value:
     return _tally(p.reshape(values, [-1]), size, p.reshape(weights, [-1]), False)
 

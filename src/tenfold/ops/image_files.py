@@ -103,7 +103,12 @@ def decode_jpeg(
     return image if window is None else _cropped(image, window)
 
 
-@host_op("ExtractJpegShape", "contents: string -> image_shape: output_type", output_type=INDEX32)
+@host_op(
+    "ExtractJpegShape",
+    "contents: string -> image_shape: output_type",
+    shaped="- -> 3",
+    output_type=INDEX32,
+)
 def extract_jpeg_shape(contents: np.ndarray) -> tuple[int, int, int]:
     _, data = _identify(contents, ("JPEG",), 0)
     return _jpeg.read_header(data).shape
@@ -114,7 +119,7 @@ def decode_png(contents: np.ndarray, *, channels: int, dtype: DType) -> np.ndarr
     return _still(_decode(*_identify(contents, _INTERCHANGEABLE, channels), channels, dtype))
 
 
-@host_op("DecodeGif", "contents: string -> image: uint8")
+@host_op("DecodeGif", "contents: string -> image: uint8", shaped="- -> ???3")
 def decode_gif(contents: np.ndarray) -> np.ndarray:
     pixels = _decode(*_identify(contents, _INTERCHANGEABLE, 3), 3)
     return pixels.reshape(-1, *pixels.shape[-3:])
@@ -152,6 +157,7 @@ def _check_jpeg(image: np.ndarray, channels: tuple[int, ...], quality: int) -> N
 @host_op(
     "EncodeJpeg",
     "image: uint8 -> contents: string",
+    shaped="-> -",
     format=one_of("", "grayscale", "rgb").default(""),
     quality=95,
     progressive=False,
@@ -187,12 +193,14 @@ def encode_jpeg(
     )
 
 
-@host_op("EncodeJpegVariableQuality", "images: uint8, quality: int32 -> contents: string")
+@host_op(
+    "EncodeJpegVariableQuality", "images: uint8, quality: int32 -> contents: string", shaped="-> -"
+)
 def encode_jpeg_variable_quality(image: np.ndarray, quality: np.ndarray) -> bytes:
     return encode_jpeg(image, quality=int(scalar(quality, "quality")))
 
 
-@host_op("EncodePng", "image: T -> contents: string", compression=-1, T=_DEPTH)
+@host_op("EncodePng", "image: T -> contents: string", shaped="*??? -> *", compression=-1, T=_DEPTH)
 def encode_png(images: np.ndarray, *, compression: int) -> np.ndarray:
     if images.ndim < 3 or not 1 <= images.shape[-1] <= 4 or not images.size:
         raise ValueError(

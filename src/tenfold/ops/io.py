@@ -22,7 +22,11 @@ def _single(array: np.ndarray, name: str) -> str:
 
 
 @host_op(
-    "ReadFile", "filename: string -> contents: string", stateful=True, effects=[Reads("filename")]
+    "ReadFile",
+    "filename: string -> contents: string",
+    shaped="-> -",
+    stateful=True,
+    effects=[Reads("filename")],
 )
 def read_file(filename: np.ndarray) -> np.ndarray:
     path = os.fsdecode(scalar(filename, "filename"))
@@ -32,6 +36,7 @@ def read_file(filename: np.ndarray) -> np.ndarray:
 @host_op(
     "MatchingFiles",
     "pattern: string -> filenames: string",
+    shaped="-> ?",
     stateful=True,
     effects=[Reads("pattern", "pattern")],
 )
@@ -43,7 +48,11 @@ def matching_files(pattern: np.ndarray) -> np.ndarray:
     return np.array(sorted(found), object)
 
 
-@host_op("ShardedFilename", "basename: string, shard: int32, num_shards: int32 -> filename: string")
+@host_op(
+    "ShardedFilename",
+    "basename: string, shard: int32, num_shards: int32 -> filename: string",
+    shaped="-> -",
+)
 def sharded_filename(basename: np.ndarray, shard: np.ndarray, num_shards: np.ndarray) -> bytes:
     parts = (
         scalar(basename, "basename"),
@@ -53,7 +62,9 @@ def sharded_filename(basename: np.ndarray, shard: np.ndarray, num_shards: np.nda
     return b"%s-%05d-of-%05d" % parts
 
 
-@host_op("ShardedFilespec", "basename: string, num_shards: int32 -> filename: string")
+@host_op(
+    "ShardedFilespec", "basename: string, num_shards: int32 -> filename: string", shaped="-> -"
+)
 def sharded_filespec(basename: np.ndarray, num_shards: np.ndarray) -> bytes:
     parts = scalar(basename, "basename"), scalar(num_shards, "num_shards")
     return b"%s-?????-of-%05d" % parts

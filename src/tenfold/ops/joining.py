@@ -36,6 +36,7 @@ def concat(axis: Value, values: list[Value]) -> Value:
 @op(
     "ConcatOffset",
     "concat_dim: int32, shape: N*shape_type -> offset: N*shape_type",
+    shaped="_ n -> n",
     shape_type=INDEX32,
 )
 def concat_offset(concat_dim: Value, shapes: list[Value]) -> list[Value]:

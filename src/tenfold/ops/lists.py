@@ -99,7 +99,7 @@ def stack(
     return handle.stack(partial_shape(element_shape))
 
 
-@op("TensorListLength", "input_handle: variant -> length: int32")
+@op("TensorListLength", "input_handle: variant -> length: int32", shaped="-> -")
 def length(handle: TensorList) -> Value:
     return p.constant(len(checked(handle)), np.int32)
 

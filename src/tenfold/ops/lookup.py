@@ -71,8 +71,8 @@ def _declare_table(name: str, kind: type[Table], inputs: str = "", **attrs: Any)
     attrs |= {"key_dtype": DType, "value_dtype": DType}
     signature = f"{inputs} -> {_HANDLES['V2']}"
     anonymous = partial(create, context=None, **_NAMING)
-    host_op(f"Anonymous{name}", signature, stateful=True, **attrs)(anonymous)
-    host_op(f"{name}V2", signature, **_NAMING, **attrs)(create)
+    host_op(f"Anonymous{name}", signature, shaped="-> -", stateful=True, **attrs)(anonymous)
+    host_op(f"{name}V2", signature, shaped="-> -", **_NAMING, **attrs)(create)
     # The oldest form of the dense table has no deleted_key.
     op(name, f"{inputs.partition(',')[0]} -> {_HANDLES['']}", **_NAMING, **attrs)(create)
 
@@ -119,7 +119,7 @@ def export(table: Any, *, Tkeys: DType, Tvalues: DType) -> tuple[np.ndarray, np.
     return _checked(table, Tkeys, Tvalues).export()
 
 
-@_table_op("LookupTableSize", "-> size: int64")
+@_table_op("LookupTableSize", "-> size: int64", shaped="-> -")
 def size(table: Any) -> int:
     return len(_checked(table).rows)
 

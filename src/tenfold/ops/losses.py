@@ -10,7 +10,12 @@ from tenfold.ops.activations import log_softmax
 from tenfold.prims import ShapeError, Value
 
 
-@op("SoftmaxCrossEntropyWithLogits", "features: T, labels: T -> loss: T, backprop: T", T=FLOATS)
+@op(
+    "SoftmaxCrossEntropyWithLogits",
+    "features: T, labels: T -> loss: T, backprop: T",
+    shaped="-> ? ??",
+    T=FLOATS,
+)
 def cross_entropy(logits: Value, labels: Value) -> tuple[Value, Value]:
     shape = p.broadcast_shapes(logits.shape, labels.shape)
     if len(shape) != 2:
@@ -23,6 +28,7 @@ def cross_entropy(logits: Value, labels: Value) -> tuple[Value, Value]:
 @op(
     "SparseSoftmaxCrossEntropyWithLogits",
     "features: T, labels: Tlabels -> loss: T, backprop: T",
+    shaped="nc n -> n nc",
     T=FLOATS,
     Tlabels=INDEX64,
 )

@@ -39,7 +39,15 @@ _SINGLE = one_of(dtypes.float32, dtypes.bfloat16).default(dtypes.float32)
 _TERM = re.compile(r"\.\.\.|[^.,>-]")
 
 
-@op("MatMul", "a: T, b: T -> product: T", T=NUMBERS, grad_a=False, grad_b=False, **_TRANSPOSES)
+@op(
+    "MatMul",
+    "a: T, b: T -> product: T",
+    shaped="?? ??",
+    T=NUMBERS,
+    grad_a=False,
+    grad_b=False,
+    **_TRANSPOSES,
+)
 def matmul(a: Value, b: Value, *, transpose_a: bool, transpose_b: bool) -> Value:
     if a.rank != 2 or b.rank != 2:
         raise ShapeError(f"a {list(a.shape)} and b {list(b.shape)} must both be matrices")
@@ -167,7 +175,9 @@ def _channel_axis(x: Value, data_format: str) -> int:
     return 1 if data_format == "NCHW" else x.rank - 1
 
 
-@op("BiasAdd", "value: T, bias: T -> output: T", T=NUMBERS, data_format=LAYOUT_2D)
+@op(
+    "BiasAdd", "value: T, bias: T -> output: T", shaped="* ? -> *", T=NUMBERS, data_format=LAYOUT_2D
+)
 def bias_add(x: Value, bias: Value, *, data_format: str) -> Value:
     axis = _channel_axis(x, data_format)
     if bias.shape != (x.shape[axis],):
@@ -182,7 +192,7 @@ def bias_add_v1(x: Value, bias: Value) -> Value:
     return bias_add(x, bias, data_format="NHWC")
 
 
-@op("BiasAddGrad", "out_backprop: T -> output: T", T=NUMBERS, data_format=LAYOUT_2D)
+@op("BiasAddGrad", "out_backprop: T -> output: T", shaped="-> ?", T=NUMBERS, data_format=LAYOUT_2D)
 def bias_add_grad(upstream: Value, *, data_format: str) -> Value:
     return p.total(upstream, set(range(upstream.rank)) - {_channel_axis(upstream, data_format)})
 

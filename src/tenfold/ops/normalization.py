@@ -66,8 +66,14 @@ class _Channels:
         return p.total(x, self._others)
 
 
-@op("FusedBatchNorm", _FORWARD.replace("U", "T"), exponential_avg_factor=1.0, **_V1)
-@op("FusedBatchNormV2", _FORWARD, exponential_avg_factor=1.0, **_V2)
+@op(
+    "FusedBatchNorm",
+    _FORWARD.replace("U", "T"),
+    shaped="???? c c ? ?",
+    exponential_avg_factor=1.0,
+    **_V1,
+)
+@op("FusedBatchNormV2", _FORWARD, shaped="_ c c ? ? -> _ c c", exponential_avg_factor=1.0, **_V2)
 def batch_norm(
     *inputs: Value,
     epsilon: float,
@@ -100,7 +106,13 @@ def batch_norm(
     return p.convert(y, x.dtype), new_mean, new_variance, batch_mean, batch_variance
 
 
-@op("FusedBatchNormV3", f"{_FORWARD}, reserve_space_3: U", exponential_avg_factor=1.0, **_V3)
+@op(
+    "FusedBatchNormV3",
+    f"{_FORWARD}, reserve_space_3: U",
+    shaped="_ c c ? ? -> _ c c",
+    exponential_avg_factor=1.0,
+    **_V3,
+)
 def batch_norm_v3(
     *inputs: Value,
     epsilon: float,
@@ -194,7 +206,7 @@ def _inverse_power(x: Value, beta: float) -> Value:
     return 1 / p.sqrt(x * p.sqrt(x)) if beta == 0.75 else p.power(x, -beta)
 
 
-@op("LRN", "input: T -> output: T", **_LOCAL)
+@op("LRN", "input: T -> output: T", shaped="???? -> ????", **_LOCAL)
 def local_norm(x: Value, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Value:
     wide = p.widened(x)
     norm = bias + alpha * _neighbourhood_sums(wide * wide, depth_radius)

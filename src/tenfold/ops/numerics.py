@@ -18,7 +18,7 @@ from tenfold.prims import Value
 def _declare_backward(names: str, rule: Callable[[Value, Value], Value]) -> None:
     """An op that takes a function's result `y` and carries the gradient `dy` back through it."""
 
-    @op(names, "y: T, dy: T -> z: T", T=INEXACT)
+    @op(names, "y: T, dy: T -> z: T", shaped="* * -> *", T=INEXACT)
     def backward(y: Value, dy: Value) -> Value:
         check_same_shape(y, dy)
         return rounded_once(rule)(y, dy)

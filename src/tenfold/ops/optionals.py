@@ -51,17 +51,17 @@ def _checked(optional: object) -> OptionalValue:
     return optional
 
 
-@op("OptionalFromValue", "components: *Toutput_types -> optional: variant")
+@op("OptionalFromValue", "components: *Toutput_types -> optional: variant", shaped="-> -")
 def from_value(components: list[Any]) -> OptionalValue:
     return OptionalValue(p.constant(True), tuple(components))
 
 
-@op("OptionalNone", "-> optional: variant")
+@op("OptionalNone", "-> optional: variant", shaped="-> -")
 def none() -> OptionalValue:
     return OptionalValue(p.constant(False))
 
 
-@op("OptionalHasValue", "optional: variant -> has_value: bool")
+@op("OptionalHasValue", "optional: variant -> has_value: bool", shaped="-> -")
 def has_value(optional: OptionalValue) -> Value:
     return _checked(optional).present
 

@@ -38,6 +38,7 @@ def _from_bytes(data: Any, shape: Any, width: int, dtype: DType, little_endian: 
 @host_op(
     "DecodeRaw",
     "bytes: string -> output: out_type",
+    shaped="* -> *?",
     out_type=_RAW | COMPLEX | BOOL,
     little_endian=True,
 )
@@ -56,6 +57,7 @@ def decode_raw(x: np.ndarray, *, out_type: DType, little_endian: bool) -> np.nda
 @host_op(
     "DecodePaddedRaw",
     "input_bytes: string, fixed_length: int32 -> output: out_type",
+    shaped="* -> *?",
     out_type=_RAW,
     little_endian=True,
 )
@@ -73,7 +75,7 @@ def parse(serialized: np.ndarray, *, out_type: DType) -> np.ndarray:
     return parse_tensor(scalar(serialized, "serialized"), out_type)
 
 
-@host_op("SerializeTensor", "tensor: T -> serialized: string")
+@host_op("SerializeTensor", "tensor: T -> serialized: string", shaped="-> -")
 def serialize(x: np.ndarray, *, T: DType) -> bytes:
     return serialize_tensor(x, T)
 

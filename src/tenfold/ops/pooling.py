@@ -45,7 +45,15 @@ def _across_channels(x: Value, ksize: Shape, strides: Shape) -> Value:
     return p.reduce(p.maximum, p.reshape(x, (*x.shape[:3], x.shape[3] // size, size)), -1)
 
 
-@op("MaxPool", "input: T -> output: T", T=_SINGLE, data_format=_MAX_LAYOUT, **_WINDOW, **EXPLICIT)
+@op(
+    "MaxPool",
+    "input: T -> output: T",
+    shaped="???? -> ????",
+    T=_SINGLE,
+    data_format=_MAX_LAYOUT,
+    **_WINDOW,
+    **EXPLICIT,
+)
 def max_pool_2d(
     x: Value,
     *,
@@ -63,6 +71,7 @@ def max_pool_2d(
 @op(
     "MaxPoolV2",
     "input: T, ksize: int32, strides: int32 -> output: T",
+    shaped="???? -> ????",
     T=_SINGLE,
     data_format=_MAX_LAYOUT,
     **IMPLICIT,
@@ -78,7 +87,7 @@ def max_pool_v2(x: Value, ksize: Value, strides: Value, *, padding: str, data_fo
     )
 
 
-@sliding_op("MaxPool3D", "input: T -> output: T", T=FLOATS, **_3D)
+@sliding_op("MaxPool3D", "input: T -> output: T", shaped="????? -> ?????", T=FLOATS, **_3D)
 def max_pool(sliding: Sliding, x: Value) -> Value:
     return sliding.leave(_maxima(sliding, sliding.enter(x)))
 
@@ -91,8 +100,8 @@ def _coverage(sliding: Sliding, shape: Shape, dtype: np.dtype) -> Value:
     return p.total(sliding.patches(ones, sliding.sizes), sliding.window_axes)
 
 
-@sliding_op("AvgPool", "value: T -> output: T", T=FLOATS, **_2D)
-@sliding_op("AvgPool3D", "input: T -> output: T", T=FLOATS, **_3D)
+@sliding_op("AvgPool", "value: T -> output: T", shaped="???? -> ????", T=FLOATS, **_2D)
+@sliding_op("AvgPool3D", "input: T -> output: T", shaped="????? -> ?????", T=FLOATS, **_3D)
 def average_pool(sliding: Sliding, x: Value) -> Value:
     wide = p.widened(sliding.enter(x))
     sums = p.total(sliding.patches(wide, sliding.sizes), sliding.window_axes)

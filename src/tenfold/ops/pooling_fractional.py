@@ -154,6 +154,7 @@ for _name, _averages in [("Max", False), ("Avg", True)]:
     host_op(
         f"Fractional{_name}Pool",
         f"value: T -> output: T, {_BORDERS}",
+        shaped="???? -> ????",
         pooling_ratio=list[float],
         pseudo_random=False,
         deterministic=False,

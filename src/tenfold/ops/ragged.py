@@ -183,6 +183,7 @@ def to_dense(
     "RaggedTensorToSparse",
     "rt_nested_splits: RAGGED_RANK*Tsplits, rt_dense_values: T "
     "-> sparse_indices: int64, sparse_values: T, sparse_dense_shape: int64",
+    shaped="-> ?? ? ?",
     Tsplits=INDEX64,
 )
 def to_sparse(splits: list[Array], values: Array) -> Sparse:
@@ -209,6 +210,7 @@ def _count_ranges(starts: Any, limits: Any, deltas: Any, most: int, splits: Any)
 @host_op(
     "RaggedRange",
     "starts: T, limits: T, deltas: T -> rt_nested_splits: Tsplits, rt_dense_values: T",
+    shaped="-> ? ? ?",
     T=(FLOATS | INDEX).default(dtypes.int32),
     Tsplits=INDEX64,
 )
@@ -236,6 +238,7 @@ def ranges(*operands: Array, Tsplits: DType) -> tuple[Array, Array]:
     "RaggedGather",
     "params_nested_splits: PARAMS_RAGGED_RANK*Tsplits, params_dense_values: Tvalues, "
     f"indices: Tindices -> {_OUTPUT.format('OUTPUT_RAGGED_RANK')}",
+    shaped="-> ? _",
     Tindices=INDEX,
     Tsplits=INDEX64,
 )

@@ -152,7 +152,13 @@ def _binomial(lane: Lane, output: int, parameters: Any) -> float:
 
 @native
 def _fill(
-    samples: Any, start: int, each: int, sampler: Sampler, parameters: Any, cursor: Cursor, spare: Any
+    samples: Any,
+    start: int,
+    each: int,
+    sampler: Sampler,
+    parameters: Any,
+    cursor: Cursor,
+    spare: Any,
 ) -> None:
     """Each output has its own part of the stream, which serves one parameter after another."""
     for i in range(len(samples)):

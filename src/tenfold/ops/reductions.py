@@ -68,7 +68,7 @@ _declare_reduction("Any", partial(p.reduce, p.bit_or))
 _declare_reduction("EuclideanNorm", _euclidean_norm, T=NUMBERS)
 
 
-@op("L2Loss", "t: T -> output: T", T=FLOATS)
+@op("L2Loss", "t: T -> output: T", shaped="-> -", T=FLOATS)
 def l2_loss(t: Value) -> Value:
     wide = p.widened(t)
     return p.convert(p.total(wide * wide) * 0.5, t.dtype)

@@ -72,7 +72,7 @@ def roll(x: Value, shift: Value, axis: Value) -> Value:
     return x
 
 
-@op("InvertPermutation", "x: T -> y: T", T=INDEX32)
+@op("InvertPermutation", "x: T -> y: T", shaped="n -> n", T=INDEX32)
 def invert_permutation(x: Value) -> Value:
     if x.rank != 1:
         raise ShapeError(f"a permutation must be a vector, but has shape {list(x.shape)}")

@@ -61,7 +61,7 @@ def _blend(pick: Callable[[Value], Value], taps: Taps, trailing: int) -> Value:
     return lerp(low, high, p.constant(taps.weights[:, 1].reshape(-1, *[1] * trailing)))
 
 
-@op("ResizeBilinear", _RESIZE, T=REALS, **_GRID)
+@op("ResizeBilinear", _RESIZE, shaped="b??c 2 -> b??c", T=REALS, **_GRID)
 def resize_bilinear(
     images: Value, size: Value, *, align_corners: bool, half_pixel_centers: bool
 ) -> Value:
@@ -90,7 +90,13 @@ def _pick_nearest(x: Value, axis: int, taps: Taps) -> Value:
     return p.reshape(repeated, (*before, len(pixels), *after))
 
 
-@op("ResizeNearestNeighbor", "images: T, size: int32 -> resized_images: T", T=REALS, **_GRID)
+@op(
+    "ResizeNearestNeighbor",
+    "images: T, size: int32 -> resized_images: T",
+    shaped="b??c 2 -> b??c",
+    T=REALS,
+    **_GRID,
+)
 def resize_nearest_neighbor(
     images: Value, size: Value, *, align_corners: bool, half_pixel_centers: bool
 ) -> Value:
@@ -99,7 +105,7 @@ def resize_nearest_neighbor(
     return _pick_nearest(_pick_nearest(images, 2, columns), 1, rows)
 
 
-@op("ResizeBicubic", _RESIZE, T=REALS, **_GRID)
+@op("ResizeBicubic", _RESIZE, shaped="b??c 2 -> b??c", T=REALS, **_GRID)
 def resize_bicubic(
     images: Value, size: Value, *, align_corners: bool, half_pixel_centers: bool
 ) -> Value:
@@ -107,7 +113,7 @@ def resize_bicubic(
     return _resample(p.convert(images, np.float32), map(resampling.cubic_taps, axes))
 
 
-@op("ResizeArea", _RESIZE, T=REALS, align_corners=False)
+@op("ResizeArea", _RESIZE, shaped="b??c 2 -> b??c", T=REALS, align_corners=False)
 def resize_area(images: Value, size: Value, *, align_corners: bool) -> Value:
     axes = resize_axes(images, size, align_corners, False)
     return _resample(p.convert(images, np.float32), map(resampling.area_taps, axes))
@@ -166,6 +172,7 @@ def _kernel_taps(
 @op(
     "ScaleAndTranslate",
     "images: T, size: int32, scale: float32, translation: float32 -> resized_images: float32",
+    shaped="b??c 2 2 2 -> b??c",
     T=REALS,
     **_KERNEL,
 )

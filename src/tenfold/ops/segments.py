@@ -196,7 +196,9 @@ for _name, _combine, _ufunc, _types in [
     ("Max", p.maximum, np.maximum, REALS),
     ("Min", p.minimum, np.minimum, REALS),
 ]:
-    host_op(f"Segment{_name}", _SORTED, T=_types, Tindices=INDEX)(partial(_sorted, _ufunc, None))
+    host_op(f"Segment{_name}", _SORTED, shaped="?* -> ?*", T=_types, Tindices=INDEX)(
+        partial(_sorted, _ufunc, None)
+    )
     op(
         f"UnsortedSegment{_name} Segment{_name}V2",
         _COUNTED,
@@ -205,13 +207,20 @@ for _name, _combine, _ufunc, _types in [
         Tnumsegments=INDEX32,
     )(partial(_unsorted, _combine))
 
-host_op("SegmentMean", _SORTED, T=NUMBERS, Tindices=INDEX)(partial(_sorted, np.add, _whole))
+host_op("SegmentMean", _SORTED, shaped="?* -> ?*", T=NUMBERS, Tindices=INDEX)(
+    partial(_sorted, np.add, _whole)
+)
 
 
 def _declare_sparse(name: str, divisor: Divisor) -> None:
     picks = "indices: Tidx, segment_ids: Tsegmentids"
     types: dict[str, Any] = {"Tidx": INDEX32, "Tsegmentids": INDEX32}
-    forward = {**types, "T": FLOATS if divisor else REALS, "sparse_gradient": False}
+    forward = {
+        **types,
+        "T": FLOATS if divisor else REALS,
+        "sparse_gradient": False,
+        "shaped": "?* -> ?*",
+    }
     host_op(name, f"data: T, {picks} -> output: T", **forward)(partial(_sparse, divisor))
     host_op(
         f"{name}WithNumSegments",

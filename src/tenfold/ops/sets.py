@@ -105,7 +105,13 @@ def _combined(a: _Rows, b: _Rows, operation: str) -> Sparse:
     return indices, values, np.array([*a.shape, np.maximum.reduce(columns, initial=-1) + 1])
 
 
-@host_op("DenseToDenseSetOperation", f"set1: T, set2: T -> {_RESULT}", set_operation=str, **_ATTRS)
+@host_op(
+    "DenseToDenseSetOperation",
+    f"set1: T, set2: T -> {_RESULT}",
+    shaped="-> ?? ? ?",
+    set_operation=str,
+    **_ATTRS,
+)
 def dense_to_dense(a: Array, b: Array, *, set_operation: str) -> Sparse:
     return _combined(_dense_rows(a), _dense_rows(b), set_operation)
 
@@ -113,6 +119,7 @@ def dense_to_dense(a: Array, b: Array, *, set_operation: str) -> Sparse:
 @host_op(
     "DenseToSparseSetOperation",
     f"set1: T, {operand('set2_')} -> {_RESULT}",
+    shaped="-> ?? ? ?",
     set_operation=str,
     **_ATTRS,
 )
@@ -123,6 +130,7 @@ def dense_to_sparse(a: Array, *b: Array, set_operation: str, validate_indices: b
 @host_op(
     "SparseToSparseSetOperation",
     f"{operand('set1_')}, {operand('set2_')} -> {_RESULT}",
+    shaped="-> ?? ? ?",
     set_operation=str,
     **_ATTRS,
 )

@@ -46,7 +46,7 @@ def shape_n(tensors: list[Any], *, out_type: DType) -> list[Value]:
     return [shape(x, out_type=out_type) for x in tensors]
 
 
-@op("Size", "input: T -> output: out_type", out_type=INDEX32)
+@op("Size", "input: T -> output: out_type", shaped="-> -", out_type=INDEX32)
 def size(x: Any, *, out_type: DType) -> Value:
     return p.constant(math.prod(_shape_of(x)), out_type.numpy)
 
@@ -156,6 +156,7 @@ def ones_like(x: Value) -> Value:
 @op(
     "Range",
     "start: Tidx, limit: Tidx, delta: Tidx -> output: Tidx",
+    shaped="-> ?",
     Tidx=REALS.default(dtypes.int32),
 )
 def range_(start: Value, limit: Value, delta: Value) -> Value:
@@ -171,7 +172,7 @@ def range_(start: Value, limit: Value, delta: Value) -> Value:
     return p.iota(count, dtype) * step + first
 
 
-@op("LinSpace", "start: T, stop: T, num: Tidx -> output: T", T=FLOATS, Tidx=INDEX32)
+@op("LinSpace", "start: T, stop: T, num: Tidx -> output: T", shaped="-> ?", T=FLOATS, Tidx=INDEX32)
 def lin_space(start: Value, stop: Value, num: Value) -> Value:
     start, stop = single(start, "start"), single(stop, "stop")
     if (count := p.scalar(num)) < 1:
@@ -182,13 +183,13 @@ def lin_space(start: Value, stop: Value, num: Value) -> Value:
     return p.concatenate([inner, p.reshape(stop, [1])], 0)
 
 
-@op("BroadcastArgs", "s0: T, s1: T -> r0: T", T=INDEX32)
+@op("BroadcastArgs", "s0: T, s1: T -> r0: T", shaped="-> ?", T=INDEX32)
 def broadcast_args(s0: Value, s1: Value) -> Value:
     shapes = tuple(vector(s0, "s0")), tuple(vector(s1, "s1"))
     return p.constant(p.broadcast_shapes(*shapes), s0.dtype)
 
 
-@op("BroadcastGradientArgs", "s0: T, s1: T -> r0: T, r1: T", T=INDEX32)
+@op("BroadcastGradientArgs", "s0: T, s1: T -> r0: T, r1: T", shaped="-> ? ?", T=INDEX32)
 def broadcast_gradient_args(s0: Value, s1: Value) -> list[Value]:
     shapes = tuple(vector(s0, "s0")), tuple(vector(s1, "s1"))
     rank = len(p.broadcast_shapes(*shapes))

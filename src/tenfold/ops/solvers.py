@@ -39,7 +39,11 @@ def _require_matching(matrix: np.ndarray, rhs: np.ndarray, leading: slice = slic
 
 
 @lapack_op(
-    "MatrixInverse BatchMatrixInverse", "input: T -> output: T", T=LAPACK_TYPES, adjoint=False
+    "MatrixInverse BatchMatrixInverse",
+    "input: T -> output: T",
+    shaped="*nn -> *nn",
+    T=LAPACK_TYPES,
+    adjoint=False,
 )
 def inverse(x: np.ndarray, *, adjoint: bool) -> np.ndarray:
     try:
@@ -49,7 +53,7 @@ def inverse(x: np.ndarray, *, adjoint: bool) -> np.ndarray:
     return adjoint_of(result) if adjoint else result
 
 
-@lapack_op("MatrixSolve BatchMatrixSolve", _SOLVE, T=LAPACK_TYPES, adjoint=False)
+@lapack_op("MatrixSolve BatchMatrixSolve", _SOLVE, shaped="_ * -> *", T=LAPACK_TYPES, adjoint=False)
 def solve(matrix: np.ndarray, rhs: np.ndarray, *, adjoint: bool) -> np.ndarray:
     _require_matching(squares(matrix), rhs)
     try:
@@ -77,6 +81,7 @@ def triangular_solve(
 @lapack_op(
     "MatrixSolveLs BatchMatrixSolveLs",
     "matrix: T, rhs: T, l2_regularizer: float64 -> output: T",
+    shaped="*?n *?k -> *nk",
     T=LAPACK_TYPES,
     fast=True,
 )
@@ -159,6 +164,7 @@ def _tridiagonal_each(x: Any, diagonals: Any, pivoting: bool) -> None:
 @lapack_op(
     "TridiagonalSolve",
     "diagonals: T, rhs: T -> output: T",
+    shaped="_ * -> *",
     T=LAPACK_TYPES,
     partial_pivoting=True,
     perturb_singular=False,

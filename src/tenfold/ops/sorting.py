@@ -155,8 +155,8 @@ def _bound(after_ties: bool, rows: Value, values: Value, *, out_type: DType) -> 
 
 
 _SEARCH = "sorted_inputs: T, values: T -> output: out_type"
-op("LowerBound", _SEARCH, T=REALS, out_type=INDEX32)(partial(_bound, False))
-op("UpperBound", _SEARCH, T=REALS, out_type=INDEX32)(partial(_bound, True))
+op("LowerBound", _SEARCH, shaped="b? bn -> bn", T=REALS, out_type=INDEX32)(partial(_bound, False))
+op("UpperBound", _SEARCH, shaped="b? bn -> bn", T=REALS, out_type=INDEX32)(partial(_bound, True))
 
 
 def _first_seen(keys: list[Any]) -> tuple[np.ndarray, np.ndarray]:
@@ -213,13 +213,17 @@ for _name, _function, _outputs in [
     ("Unique", _unique, "y: T, idx: out_idx"),
     ("UniqueWithCounts", _unique_with_counts, "y: T, idx: out_idx, count: out_idx"),
 ]:
-    host_op(_name, f"x: T -> {_outputs}", out_idx=INDEX32)(_function)
-    host_op(f"{_name}V2", f"x: T, axis: Taxis -> {_outputs}", Taxis=INDEX64, out_idx=INDEX32)(
-        _function
-    )
+    host_op(_name, f"x: T -> {_outputs}", shaped="n -> ? n ?", out_idx=INDEX32)(_function)
+    host_op(
+        f"{_name}V2",
+        f"x: T, axis: Taxis -> {_outputs}",
+        shaped="-> _ ? ?",
+        Taxis=INDEX64,
+        out_idx=INDEX32,
+    )(_function)
 
 
-@host_op("ListDiff", "x: T, y: T -> out: T, idx: out_idx", out_idx=INDEX32)
+@host_op("ListDiff", "x: T, y: T -> out: T, idx: out_idx", shaped="-> ? ?", out_idx=INDEX32)
 def list_diff(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if x.ndim != 1 or y.ndim != 1:
         raise ValueError(f"x {list(x.shape)} and y {list(y.shape)} must both be vectors")

@@ -65,6 +65,7 @@ def to_dense(
     "SparseReshape",
     "input_indices: int64, input_shape: int64, new_shape: int64 "
     "-> output_indices: int64, output_shape: int64",
+    shaped="nr r s -> ns s",
 )
 def reshape(indices: Array, shape: Array, new_shape: Array) -> tuple[Array, Array]:
     require_rank(indices, 2, "input_indices")
@@ -80,7 +81,11 @@ def reshape(indices: Array, shape: Array, new_shape: Array) -> tuple[Array, Arra
     return _sparse.unravel(_sparse.positions(indices, old), new), np.array(new)
 
 
-@host_op("SparseReorder", f"{operand('input_')} -> output_indices: int64, output_values: T")
+@host_op(
+    "SparseReorder",
+    f"{operand('input_')} -> output_indices: int64, output_values: T",
+    shaped="nr n r -> nr n",
+)
 def reorder(indices: Array, values: Array, shape: Array) -> tuple[Array, Array]:
     _sparse.check_layout(indices, values, shape)
     return _sparse.ordered(indices, values)
@@ -90,6 +95,7 @@ def reorder(indices: Array, values: Array, shape: Array) -> tuple[Array, Array]:
     "SparseFillEmptyRows",
     "indices: int64, values: T, dense_shape: int64, default_value: T -> output_indices: int64, "
     "output_values: T, empty_row_indicator: bool, reverse_index_map: int64",
+    shaped="nr n r - -> ?r ? ? n",
 )
 def fill_empty_rows(indices: Array, values: Array, shape: Array, default: Array) -> Any:
     _sparse.check_layout(indices, values, shape)
@@ -110,7 +116,10 @@ def fill_empty_rows_gradient(places: Value, upstream: Value) -> tuple[Value, Val
 
 
 @host_op(
-    "SparseConcat", f"indices: N*int64, values: N*T, shapes: N*int64 -> {_OUTPUT}", concat_dim=int
+    "SparseConcat",
+    f"indices: N*int64, values: N*T, shapes: N*int64 -> {_OUTPUT}",
+    shaped="-> ?? ? ?",
+    concat_dim=int,
 )
 def concatenate(
     indices: list[Array], values: list[Array], shapes: list[Array], *, concat_dim: int
@@ -130,7 +139,11 @@ def concatenate(
     return *joined, np.where(step, size, shapes[0])
 
 
-@host_op("SparseSlice", f"{operand('')}, start: int64, size: int64 -> {_OUTPUT}")
+@host_op(
+    "SparseSlice",
+    f"{operand('')}, start: int64, size: int64 -> {_OUTPUT}",
+    shaped="?r ? r -> ?r ? r",
+)
 def slice_(indices: Array, values: Array, shape: Array, start: Array, size: Array) -> Sparse:
     _sparse.check_layout(indices, values, shape)
     if not start.shape == size.shape == shape.shape:
@@ -160,6 +173,7 @@ def slice_gradient(upstream: Array, indices: Array, start: Array, sliced: Array)
     "SparseSplit",
     f"split_dim: int64, {operand('')} -> output_indices: num_split*int64, "
     "output_values: num_split*T, output_shape: num_split*int64",
+    shaped="-> ?? ? ?",
 )
 def split(split_dim: Array, indices: Array, values: Array, shape: Array, *, num_split: int) -> Any:
     axis = p.normalize_axis(scalar(split_dim, "split_dim"), shape.size)
@@ -219,9 +233,14 @@ _DESERIALIZED = operand("sparse_", "dtype")
 
 
 @host_op(
-    "DeserializeSparse", f"serialized_sparse: Tserialized -> {_DESERIALIZED}", Tserialized=_CARRIER
+    "DeserializeSparse",
+    f"serialized_sparse: Tserialized -> {_DESERIALIZED}",
+    shaped="-> ?? ? ?",
+    Tserialized=_CARRIER,
 )
-@host_op("DeserializeManySparse", f"serialized_sparse: string -> {_DESERIALIZED}")
+@host_op(
+    "DeserializeManySparse", f"serialized_sparse: string -> {_DESERIALIZED}", shaped="-> ?? ? ?"
+)
 def deserialize(serialized: Array, *, dtype: DType) -> Sparse:
     if np.shape(serialized)[-1:] != (3,) or not serialized.size:
         raise ValueError(f"serialized_sparse must be [..., 3], not {list(np.shape(serialized))}")

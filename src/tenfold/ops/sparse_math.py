@@ -48,6 +48,7 @@ def _axes(indices: Value, values: Value, shape: Value) -> tuple[list[Value], tup
 @op(
     "SparseTensorDenseAdd",
     "a_indices: Tindices, a_values: T, a_shape: Tindices, b: T -> output: T",
+    shaped="_ _ _ * -> *",
     T=NUMBERS,
     Tindices=INDEX,
 )
@@ -114,7 +115,13 @@ def _aligned(*parts: Array) -> tuple[Array, Array, Array, Any]:
     return indices, left, right, (in_a, in_b)
 
 
-@host_op("SparseAdd", f"{_BOTH}, thresh: Treal -> {operand('sum_')}", T=NUMBERS, Treal=REALS)
+@host_op(
+    "SparseAdd",
+    f"{_BOTH}, thresh: Treal -> {operand('sum_')}",
+    shaped="?r ? r -> ?r ? r",
+    T=NUMBERS,
+    Treal=REALS,
+)
 def add(*operands: Array) -> Sparse:
     indices, left, right, places = _aligned(*operands[:6])
     sums = left + right
@@ -168,20 +175,27 @@ def _declare_reduction(name: str, combine: np.ufunc, types: Any) -> None:
     host_op(name, f"{inputs} -> output: T", T=types, keep_dims=False)(
         partial(_reduced_densely, combine)
     )
-    host_op(f"{name}Sparse", f"{inputs} -> {operand('output_')}", T=types, keep_dims=False)(
-        partial(_reduced, combine)
-    )
+    host_op(
+        f"{name}Sparse",
+        f"{inputs} -> {operand('output_')}",
+        shaped="-> ?? ? ?",
+        T=types,
+        keep_dims=False,
+    )(partial(_reduced, combine))
 
 
 _declare_reduction("SparseReduceSum", np.add, NUMBERS)
 _declare_reduction("SparseReduceMax", np.maximum, REALS)
 for _name, _ufunc in {"Maximum": np.maximum, "Minimum": np.minimum}.items():
-    host_op(f"SparseSparse{_name}", f"{_BOTH} -> output_indices: int64, output_values: T", T=REALS)(
-        partial(_extreme, _ufunc)
-    )
+    host_op(
+        f"SparseSparse{_name}",
+        f"{_BOTH} -> output_indices: int64, output_values: T",
+        shaped="?r ? r -> ?r ? r",
+        T=REALS,
+    )(partial(_extreme, _ufunc))
 
 
-@host_op("SparseSoftmax", f"{operand('sp_')} -> output: T", T=FLOATS)
+@host_op("SparseSoftmax", f"{operand('sp_')} -> output: T", shaped="nr n r -> n", T=FLOATS)
 def softmax(indices: Array, values: Array, shape: Array) -> Array:
     """The results come in row-major order, whatever the order of the indices."""
     _sparse.check_layout(indices, values, shape)

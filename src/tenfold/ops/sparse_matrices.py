@@ -49,6 +49,7 @@ def to_matrices(indices: Array, values: Array, shape: Array) -> Matrices:
 @host_op(
     "CSRSparseMatrixToSparseTensor",
     "sparse_matrix: variant -> indices: int64, values: type, dense_shape: int64",
+    shaped="-> ?? ? ?",
     type=_TYPES,
 )
 def from_matrices(matrices: Matrices, *, type: DType) -> Sparse:

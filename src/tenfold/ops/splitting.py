@@ -77,7 +77,12 @@ def _listed(rows: list[list[bytes]]) -> _sparse.Sparse:
     return _sparse.from_rows(vector(chain.from_iterable(rows)), list(map(len, rows)))
 
 
-@host_op("StringSplit", f"input: string, delimiter: string {_SPLIT}", skip_empty=True)
+@host_op(
+    "StringSplit",
+    f"input: string, delimiter: string {_SPLIT}",
+    shaped="? -> ?2 ? 2",
+    skip_empty=True,
+)
 def split_at_any(x: np.ndarray, delimiter: np.ndarray, *, skip_empty: bool) -> _sparse.Sparse:
     """Each byte of the delimiter separates. With none, each byte of the input is a token."""
     require_rank(x, 1, "input")
@@ -93,7 +98,7 @@ def split_at_any(x: np.ndarray, delimiter: np.ndarray, *, skip_empty: bool) -> _
     return _listed([list(filter(None, row)) for row in rows] if skip_empty else rows)
 
 
-@host_op("StringSplitV2", f"input: string, sep: string {_SPLIT}", maxsplit=-1)
+@host_op("StringSplitV2", f"input: string, sep: string {_SPLIT}", shaped="? -> ?2 ? 2", maxsplit=-1)
 def split(x: np.ndarray, separator: np.ndarray, *, maxsplit: int) -> _sparse.Sparse:
     require_rank(x, 1, "input")
     mark = scalar(separator, "sep")

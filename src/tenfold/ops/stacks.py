@@ -36,7 +36,13 @@ def stack(max_size: np.ndarray, *, elem_type: DType) -> Stack:
     return Stack(elem_type, int(max_size))
 
 
-@host_op("StackPushV2", "handle: resource, elem: T -> output: T", swap_memory=False, stateful=True)
+@host_op(
+    "StackPushV2",
+    "handle: resource, elem: T -> output: T",
+    shaped="_ * -> *",
+    swap_memory=False,
+    stateful=True,
+)
 def push(handle: Stack, item: Any, *, T: DType) -> Any:
     if len(_checked(handle, T).items) == handle.limit:
         raise ValueError(f"the stack is full: its max_size is {handle.limit}")

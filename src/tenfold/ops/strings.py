@@ -253,6 +253,7 @@ def _grams(
 @host_op(
     "StringNGrams",
     "data: string, data_splits: Tsplits -> ngrams: string, ngrams_splits: Tsplits",
+    shaped="? n -> ? n",
     separator=str,
     ngram_widths=list[int],
     left_pad=str,

@@ -14,7 +14,7 @@ from tenfold.core.registry import host_op
 from tenfold.ops._operands import scalar
 
 
-@host_op("ScalarSummary", "tags: string, values: T -> summary: string", T=REALS)
+@host_op("ScalarSummary", "tags: string, values: T -> summary: string", shaped="-> -", T=REALS)
 def scalar_summary(tags: np.ndarray, values: np.ndarray) -> bytes:
     if tags.shape != values.shape:
         raise ValueError(f"tags {list(tags.shape)} and values {list(values.shape)} must match")
@@ -34,7 +34,10 @@ def _bucket_limits() -> np.ndarray:
 
 
 @host_op(
-    "HistogramSummary", "tag: string, values: T -> summary: string", T=REALS.default(dtypes.float32)
+    "HistogramSummary",
+    "tag: string, values: T -> summary: string",
+    shaped="-> -",
+    T=REALS.default(dtypes.float32),
 )
 def histogram_summary(tag: np.ndarray, values: np.ndarray) -> bytes:
     name, x, limits = scalar(tag, "tag"), values.astype(float).ravel(), _bucket_limits()
@@ -65,6 +68,7 @@ def tensor_summary(tag: np.ndarray, tensor: np.ndarray, metadata: np.ndarray) ->
 @host_op(
     "TensorSummaryV2",
     "tag: string, tensor: T, serialized_summary_metadata: string -> summary: string",
+    shaped="-> -",
 )
 def serialized_tensor_summary(*inputs: np.ndarray) -> bytes:
     return tensor_summary(*inputs).SerializeToString()
@@ -94,6 +98,7 @@ def _stretched(image: np.ndarray, bad_color: np.ndarray) -> np.ndarray:
 @host_op(
     "ImageSummary",
     "tag: string, tensor: T -> summary: string",
+    shaped="-> -",
     max_images=3,
     T=one_of(dtypes.uint8, dtypes.float32, dtypes.float16, dtypes.float64).default(dtypes.float32),
     bad_color=np.array([255, 0, 0, 255], np.uint8),
@@ -117,6 +122,7 @@ def image_summary(
 @host_op(
     "AudioSummaryV2",
     "tag: string, tensor: float32, sample_rate: float32 -> summary: string",
+    shaped="-> -",
     max_outputs=3,
 )
 def audio_summary(
@@ -152,7 +158,7 @@ def merged_summaries(inputs: list[np.ndarray]) -> Any:
     return merged
 
 
-@host_op("MergeSummary", "inputs: N*string -> summary: string")
+@host_op("MergeSummary", "inputs: N*string -> summary: string", shaped="-> -")
 def merge_summary(inputs: list[np.ndarray]) -> bytes:
     merged, tags = merged_summaries(inputs), set()
     for value in merged.value:

@@ -25,7 +25,14 @@ def _file(writer: object) -> EventFile:
     return writer.file
 
 
-@host_op("SummaryWriter", "-> writer: resource", shared_name="", container="", stateful=True)
+@host_op(
+    "SummaryWriter",
+    "-> writer: resource",
+    shaped="-> -",
+    shared_name="",
+    container="",
+    stateful=True,
+)
 def summary_writer(*, shared_name: str, container: str, context: Context) -> Writer:
     return Writer() if shared_name == ANONYMOUS else context.shared(container, shared_name, Writer)
 

@@ -145,7 +145,7 @@ def create_with_flow(
     return array, 0.0
 
 
-@_array_op("Size", "flow_in: float32 -> size: int32")
+@_array_op("Size", "flow_in: float32 -> size: int32", shaped="-> -")
 def size_of(handle: Any, flow: np.ndarray) -> int:
     return _array(handle).size
 
@@ -162,7 +162,7 @@ def read(handle: Any, index: np.ndarray, flow: np.ndarray, *, dtype: DType) -> A
     return _array(handle, dtype).read(_integers(index, 0, "index"))
 
 
-@_array_op("Write", "index: int32, value: T, flow_in: float32 -> flow_out: float32")
+@_array_op("Write", "index: int32, value: T, flow_in: float32 -> flow_out: float32", shaped="-> -")
 def write(handle: Any, index: np.ndarray, value: Any, flow: np.ndarray, *, T: DType) -> np.ndarray:
     _array(handle, T).write(_integers(index, 0, "index"), value)
     return flow
@@ -184,7 +184,9 @@ def gather(
     return np.stack(items) if items else _nothing(array, array.element_shape)
 
 
-@_array_op("Scatter", "indices: int32, value: T, flow_in: float32 -> flow_out: float32")
+@_array_op(
+    "Scatter", "indices: int32, value: T, flow_in: float32 -> flow_out: float32", shaped="-> -"
+)
 def scatter(
     handle: Any, indices: np.ndarray, value: np.ndarray, flow: np.ndarray, *, T: DType
 ) -> np.ndarray:
@@ -197,7 +199,10 @@ def scatter(
 
 
 @_array_op(
-    "Concat", "flow_in: float32 -> value: dtype, lengths: int64", element_shape_except0=UNKNOWN
+    "Concat",
+    "flow_in: float32 -> value: dtype, lengths: int64",
+    shaped="-> _ ?",
+    element_shape_except0=UNKNOWN,
 )
 def concat(
     handle: Any, flow: np.ndarray, *, dtype: DType, element_shape_except0: TensorShape
@@ -223,7 +228,9 @@ def require_room(count: int, size: int, dynamic_size: bool) -> None:
         raise ValueError(f"there are {count} lengths, but the array's size is {size}")
 
 
-@_array_op("Split", "value: T, lengths: int64, flow_in: float32 -> flow_out: float32")
+@_array_op(
+    "Split", "value: T, lengths: int64, flow_in: float32 -> flow_out: float32", shaped="-> -"
+)
 def split(
     handle: Any, value: np.ndarray, lengths: np.ndarray, flow: np.ndarray, *, T: DType
 ) -> np.ndarray:
@@ -258,6 +265,7 @@ def gradient(handle: Any, flow: np.ndarray, *, source: str) -> TensorArray:
 @host_op(
     "TensorArrayGradV3",
     "handle: resource, flow_in: float32 -> grad_handle: resource, flow_out: float32",
+    shaped="-> _ -",
     source=str,
     stateful=True,
 )

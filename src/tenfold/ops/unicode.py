@@ -118,10 +118,13 @@ def _decode(
     return splits, *columns
 
 
-host_op("UnicodeDecode", _DECODE, Tsplits=INDEX64, **_DECODING)(partial(_decode, False))
+host_op("UnicodeDecode", _DECODE, shaped="-> ? ? ?", Tsplits=INDEX64, **_DECODING)(
+    partial(_decode, False)
+)
 host_op(
     "UnicodeDecodeWithOffsets",
     f"{_DECODE}, char_to_byte_starts: int64",
+    shaped="-> ? ? ?",
     Tsplits=INDEX64,
     **_DECODING,
 )(partial(_decode, True))
@@ -139,6 +142,7 @@ def _encoded(points: np.ndarray, splits: np.ndarray, encoding: str) -> np.ndarra
 @host_op(
     "UnicodeEncode",
     "input_values: int32, input_splits: Tsplits -> output: string",
+    shaped="-> ?",
     output_encoding=_OUTPUT_ENCODING,
     Tsplits=INDEX64,
     **_ERRORS,

@@ -77,8 +77,12 @@ def variable_shape(variable: VariableCell, *, out_type: DType) -> Value:
     return p.constant(checked(variable).read().shape, out_type.numpy)
 
 
-@host_op("VarIsInitializedOp", "resource: resource -> is_initialized: bool", stateful=True)
-@host_op("IsVariableInitialized", "ref: ref dtype -> is_initialized: bool", stateful=True)
+@host_op(
+    "VarIsInitializedOp", "resource: resource -> is_initialized: bool", shaped="-> -", stateful=True
+)
+@host_op(
+    "IsVariableInitialized", "ref: ref dtype -> is_initialized: bool", shaped="-> -", stateful=True
+)
 def is_initialized(variable: VariableCell) -> bool:
     return checked(variable).array is not None
 
@@ -136,6 +140,7 @@ for _name, _combine in [("Add", p.add), ("Sub", p.subtract)]:
     op(
         f"Assign{_name}",
         "ref: ref T, value: T -> output_ref: ref T",
+        shaped="* * -> *",
         T=NUMBERS,
         use_locking=False,
         stateful=True,
