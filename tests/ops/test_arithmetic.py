@@ -45,6 +45,7 @@ CASES = [
     Case("AddV2", normal(0, 3), normal(3), id="empty"),
     Case("AddV2", normal(2), normal(3), raises=INVALID),
     Case("AddN", [normal(2, 3)] * 3, dtypes=["float32", "int64"]),
+    Case("AddN", [values(256)] + [values(1)] * 24, dtypes=["bfloat16"], id="small-terms"),
     Case("AddN", [normal(2), normal(1)], id="no-broadcast", raises=INVALID),
     *[Case(name, normal(2, 3), normal(3), dtypes=SPREAD)
       for name in ["RealDiv", "DivNoNan", "MulNoNan", "SquaredDifference"]],

@@ -35,6 +35,8 @@ CASES = [
     Case("Conv2D", X, W, strides=[1] * 4, padding="EXPLICIT", id="no-widths", raises=INVALID),
     Case(channels_first("Conv2D", input="image", filter="other"), X, W, **UNEVEN),
     Case("Conv2DBackpropInput", [2, 7, 6, 4], W, Y, **STRIDED, dtypes=["float32", "float16"]),
+    Case("Conv2DBackpropInput", [2, 3, 4, 4], W, normal(2, 1, 3, 5), **PLAIN, id="one-row"),
+    Case("Conv2DBackpropInput", [2, 2, 1, 4], W, normal(2, 1, 1, 5), **STRIDED, id="one-pixel"),
     Case("Conv2DBackpropInput", [7, 6], W, Y, **STRIDED, id="two-sizes"),
     Case("Conv2DBackpropInput", [2, 9, 6, 4], W, Y, **STRIDED, id="sizes", raises=INVALID),
     Case(

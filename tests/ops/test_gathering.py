@@ -35,6 +35,9 @@ CASES = [
     Case("UnravelIndex", [0, 7, 23], [2, 3, 4]),
     Case("UnravelIndex", 7, [2, 4], id="scalar"),
     Case("UnravelIndex", [8], [2, 4], id="beyond", raises=INVALID),
+    Case("UnravelIndex", [1_999_999_999, 5], [40_000, 50_000], id="large"),
+    Case("UnravelIndex", [5], [70_000, 70_000], id="overflow", raises=INVALID),
+    Case("UnravelIndex", [-1], [3, 4], id="negative", raises=INVALID),
 ]
 
 test_matches_tensorflow = table_test(CASES)

@@ -71,6 +71,7 @@ UNCHECKED_TWICE = (
     "Elu-extremes",  # it flushes subnormal numbers
     "Selu-extremes",
     "training-empty",  # NaN
+    "masked_root",
 )
 
 
@@ -78,6 +79,10 @@ def pooled_back(tf, x, grad):
     window = {"ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "VALID"}
     y = tf.raw_ops.MaxPoolV2(input=x, **window)
     return tf.raw_ops.MaxPoolGradV2(orig_input=x, orig_output=y, grad=grad, **window)
+
+
+def masked_root(tf, x):
+    return tf.where(x > 0, tf.sqrt(x) + tf.math.rsqrt(x) + tf.math.reciprocal(x), 0.0)
 
 
 # What matters only to gradients: kinks, ties, zeros and broadcasting.
@@ -88,6 +93,7 @@ CASES = [
     *[Case(name, values(1.0, 3.0, 1.0, 3.0), 0, id="ties") for name in ("Max", "Min")],
     *[Case(f"Bessel{name}", values(0.0), id="zero") for name in ("I1", "I1e", "J1")],
     Case("ClipByValue", KINKS, 0.0, 1.0, id="bounds"),
+    Case(masked_root, KINKS),
     Case("Prod", values(2.0, 0.0, 3.0), 0, id="zero"),
     Case("Cumprod", values(2.0, 0.0, 3.0, 0.0, 4.0), 0, id="zeros"),
     Case("Pow", values(-2.0, 0.0, 3.0), values(2.0), id="no-logarithm"),
@@ -236,3 +242,12 @@ def test_gradients_are_declared_where_tensorflow_declares_them(tensorflow):
     # Nothing that has a gradient leads to an assertion or to one of the old arrays.
     stops = {name for name, rule in theirs.items() if not rule} - {"Assert"}
     assert {name for name in stops - set(ours) if not name.startswith("TensorArray")} == set()
+
+
+def test_mean_of_more_halves_than_a_half_can_count():
+    """TensorFlow's count overflows, so the expectation is arithmetic."""
+    x = tenfold.ones([2**17], tenfold.float16)
+    with tenfold.GradientTape() as tape:
+        tape.watch(x)
+        scaled = tenfold.reduce_mean(x) * 1024
+    np.testing.assert_array_equal(tape.gradient(scaled, x), 2.0**-7)

@@ -1,3 +1,5 @@
+import numpy as np
+
 from tenfold.base import dtypes
 from tests.ops.table import Case, array, inf, nan, normal, table_test, values
 
@@ -46,6 +48,8 @@ CASES = [
     Case("Bucketize", values(nan, inf, -inf, 7, 7.5), boundaries=list(range(40)), id="many"),
     Case("Bucketize", normal(2), boundaries=[], id="none"),
     Case("Bucketize", normal(2), boundaries=[1.0, 0.0], id="unsorted", raises=INVALID),
+    Case("HistogramFixedWidth", array(np.linspace(-1, 1, 11)), [-1.0, 1.0], 10, id="on-edges"),
+    Case("HistogramFixedWidth", [0.0, 1e38, -1e38], [-3e38, 3e38], 4, id="wide"),
 ]
 
 test_matches_tensorflow = table_test(CASES)

@@ -47,6 +47,23 @@ def list_of_lists(tf, x):
     return stacked(tf, ops.TensorListPopBack(input_handle=outer, element_shape=-1, **kind)[1])
 
 
+def long_list(tf, x):
+    """It is set, popped and grown across the blocks that its items are kept in."""
+    ops, kind = tf.raw_ops, {"element_dtype": x.dtype}
+    handle = ops.TensorListReserve(element_shape=-1, num_elements=513, **kind)
+    for i, index in enumerate([255, 256, 511, 512]):
+        handle = ops.TensorListSetItem(input_handle=handle, index=index, item=x[i])
+    for _ in range(2):
+        handle, _ = ops.TensorListPopBack(input_handle=handle, element_shape=-1, **kind)
+    for i in range(3):
+        handle = ops.TensorListPushBack(input_handle=handle, tensor=x[i])
+    return stacked(tf, ops.TensorListResize(input_handle=handle, size=800))
+
+
+def ensured(tf, x):
+    return stacked(tf, tf.raw_ops.EnsureShape(input=listed(tf, x), shape=[]))
+
+
 def resize(tf, x, size):
     return stacked(tf, tf.raw_ops.TensorListResize(input_handle=listed(tf, x), size=size))
 
@@ -182,6 +199,8 @@ CASES = [
     Case(optional, ROWS),
     Case(optional, ROWS, shape=[2], raises=BAD, id="wrong-shape"),
     Case(optional, raises=BAD, id="none"),
+    Case(long_list, normal(4)),
+    Case(ensured, normal(2)),
 ]
 
 test_matches_tensorflow = table_test(CASES)

@@ -26,6 +26,7 @@ CASES = [
     Case(step_to_next, values(1, -1, 3, 2), array([[2], [-5]]), dtypes=["float32", "float64"]),
     Case("Cross", normal(2, 3), normal(2, 3), dtypes=["float32", "int32"]),
     Case("Cross", normal(2), normal(2), id="two", raises="FailedPreconditionError"),
+    *[Case(name, EDGES, values(*[0] * 6), id="zero-upstream") for name in BACKWARD],
 ]  # fmt: skip
 
 test_matches_tensorflow = table_test(CASES)

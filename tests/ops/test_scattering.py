@@ -30,6 +30,9 @@ CASES = [
     Case("DynamicStitch", [NONE], [normal(0, 2)], id="empty"),
     Case("DynamicStitch", [[0, -1]], [normal(2)], id="negative", raises=INVALID),
     Case("ParallelDynamicStitch", [[[2, 0]], [1]], [[["a", "b"]], ["c"]]),
+    Case("DynamicPartition", normal(60), np.arange(60, dtype="i4") * 7 % 25, num_partitions=30),
+    Case("DynamicPartition", GRID, [0, -1, 30], num_partitions=30, id="many", raises=INVALID),
+    Case("TensorScatterMax", GRID, [[1], [9]], normal(2, 4), bad_indices_policy="IGNORE", id="bad"),
 ]
 
 test_matches_tensorflow = table_test(CASES)

@@ -68,6 +68,9 @@ CASES = [
     *[Case(through_rows, *A, name, id=name) for name in ("string", "variant")],
     Case(many_rows, *A),
     Case("DeserializeSparse", ["a", "b", "c"], dtype="int32", raises=BAD),
+    Case("SparseSplit", 0, *WORDS, num_split=3, id="shuffled"),
+    Case("SparseSplit", 0, [[0], [29], [30], [59]], normal(4), [61], num_split=30, id="many"),
+    Case("SparseSlice", [[0], [0], [1]], normal(3), [2], [0], [1], id="repeated"),
 ]
 
 test_matches_tensorflow = table_test(CASES)

@@ -47,6 +47,15 @@ CASES = [
     Case("SparseSoftmax", *CUBE),
     Case("SparseSoftmax", *EMPTY, id="empty"),
     Case("SparseSoftmax", [[0]], [1.0], [2], raises=BAD),
+    Case("SparseAdd", [[0, 4], [0, 4], [2, 0]], normal(3), [4, 5], *B, 0.0, id="repeated"),
+    Case(
+        "SparseReduceSum",
+        np.arange(512)[:, None],
+        values(*[1] * 512),
+        [512],
+        0,
+        dtypes=["bfloat16"],
+    ),
 ]
 
 test_matches_tensorflow = table_test(CASES)

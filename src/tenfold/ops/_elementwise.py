@@ -1,4 +1,4 @@
-"""The signatures that elementwise ops share."""
+"""What elementwise ops share."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,6 +27,12 @@ def _widely(function: Callable[..., Value], *operands: Value) -> Value:
 def rounded_once(function: Callable[..., Value]) -> Callable[..., Value]:
     """The function, computed in float32 where its operands are narrower floats."""
     return partial(_widely, function)
+
+
+def round_away(x: Value) -> Value:
+    """To the nearest integer, with halves away from zero."""
+    whole = p.floor(abs(x))
+    return p.copysign(whole + p.convert(abs(x) - whole >= 0.5, x.dtype), x)
 
 
 def check_same_shape(first: Value, *others: Value) -> None:

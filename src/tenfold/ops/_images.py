@@ -1,6 +1,7 @@
-"""Checks and arithmetic that the image and audio families share."""
+"""Checks and interpolation that the image and audio families share."""
 
 from tenfold import prims as p
+from tenfold.ops._operands import require_shape
 from tenfold.prims import Value
 
 
@@ -13,8 +14,7 @@ def image_size(shape: p.Shape, name: str = "images") -> p.Shape:
 
 def target_size(size: Value, name: str = "size") -> p.Shape:
     """The height and width that an operand asks for."""
-    if size.shape != (2,):
-        raise ValueError(f"{name} must be [height, width], but has shape {list(size.shape)}")
+    require_shape(size, (2,), name)
     return _positive(tuple(p.ints(size)), name)
 
 
@@ -26,8 +26,3 @@ def _positive(sizes: p.Shape, name: str) -> p.Shape:
 
 def lerp(low: Value, high: Value, fraction: Value) -> Value:
     return low + (high - low) * fraction
-
-
-def round_half_away(x: Value) -> Value:
-    whole = p.floor(abs(x))
-    return p.copysign(p.select(abs(x) - whole >= 0.5, whole + 1, whole), x)

@@ -22,6 +22,11 @@ def scalar(x: np.ndarray, name: str, least: int | None = None) -> Any:
     return x.item()
 
 
+def require_shape(x: Value | np.ndarray, shape: p.Shape, name: str) -> None:
+    if x.shape != shape:
+        raise ShapeError(f"{name} must have shape {list(shape)}, not {list(x.shape)}")
+
+
 def single(value: Value, name: str) -> Value:
     """A scalar that is data. Old graphs give it as a vector of one."""
     if value.shape not in ((), (1,)):
@@ -46,8 +51,7 @@ def sizes(shape: Value) -> tuple[int, ...]:
 
 def pairs(value: Value, name: str, count: int) -> list[list[int]]:
     """An amount before and an amount after, for each of `count` axes."""
-    if value.shape != (count, 2):
-        raise ShapeError(f"{name} must have shape [{count}, 2], not {list(value.shape)}")
+    require_shape(value, (count, 2), name)
     listed = p.concrete(value).tolist()
     if any(low < 0 or high < 0 for low, high in listed):
         raise ShapeError(f"{name} must not be negative, but are {listed}")

@@ -113,31 +113,27 @@ def run_starts(indices: Array) -> Array:
     return starts.nonzero()[0]
 
 
-def _emit(merged: Any, count: int, source: Any, row: int) -> int:
-    """Adds the row unless it is the last again, and returns the new count."""
-    if count and not _compare(merged, count - 1, source, row):
-        return count
-    _, rank = merged.shape
-    for axis in range(rank):
-        merged[count, axis] = source[row, axis]
-    return count + 1
-
-
 @native
 def _merge(merged: Any, a: Any, b: Any, in_a: Any, in_b: Any) -> int:
+    _, rank = merged.shape
     i = j = count = 0
     while i < len(a) or j < len(b):
-        if j == len(b) or (i < len(a) and _compare(a, i, b, j) <= 0):
-            count = _emit(merged, count, a, i)
-            in_a[i], i = count - 1, i + 1
-        else:
-            count = _emit(merged, count, b, j)
-            in_b[j], j = count - 1, j + 1
+        order = -1 if j == len(b) else 1 if i == len(a) else _compare(a, i, b, j)
+        for axis in range(rank):
+            merged[count, axis] = a[i, axis] if order <= 0 else b[j, axis]
+        if order <= 0:
+            in_a[i], i = count, i + 1
+        if order >= 0:
+            in_b[j], j = count, j + 1
+        count += 1
     return count
 
 
 def union(a: Array, b: Array) -> tuple[Array, Array, Array]:
-    """The indices in either, in order, and where among them those of `a` and of `b` are."""
+    """The indices in either, in order, and where among them those of `a` and of `b` are.
+
+    An index that one of them repeats is repeated, so that no value is lost.
+    """
     if a.ndim != 2 or a.shape[1:] != b.shape[1:]:
         raise ValueError(f"the indices {list(a.shape)} and {list(b.shape)} must be of one rank")
     orders = _order(a), _order(b)
@@ -222,6 +218,14 @@ def runs(values: Any, splits: Array) -> list[Any]:
     """The slices of `values` between the splits."""
     bounds = splits.tolist()
     return [values[start:end] for start, end in pairwise(bounds)]
+
+
+def members(owners: Array, count: int) -> list[Array]:
+    """For each number from 0 up to `count`, the places where the vector `owners` has it."""
+    if count <= _FEW:
+        return [(owners == n).nonzero()[0] for n in range(count)]
+    order = owners.argsort(kind="stable")
+    return runs(order, owners[order].searchsorted(np.arange(count + 1)))
 
 
 def fill_empty_rows(

@@ -2,26 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from tenfold import prims as p
+from tenfold.base import errors
 from tenfold.base.shapes import TensorShape
+from tenfold.ops._elementwise import check_same_shape
 from tenfold.prims import Shape, ShapeError, Structure, Untraceable, Value
 from tenfold.prims.control import flatten, unflatten
 from tenfold.prims.ir import building
 from tenfold.prims.tracing import current_trace
 
+_BLOCK = 256  # items
 
-def _sum(a: Any, b: Any) -> Any:
+
+def sum_of(a: Any, b: Any) -> Any:
+    """Of tensors, lists or optionals. An element of a list that was never set counts as zeros."""
     if a is None or b is None:
         return b if a is None else a
-    if type(a) is Value and a.shape != b.shape:
-        raise ShapeError(f"cannot add elements of shapes {list(a.shape)} and {list(b.shape)}")
+    if type(a) is Value:
+        check_same_shape(a, b)
+    elif not isinstance(a, Structure):
+        raise errors.UnimplementedError.of("only tensor lists and optionals can be added")
     return a + b
+
+
+class _Items:
+    """An immutable sequence in blocks, so that a copy with one change shares all other blocks."""
+
+    def __init__(self, blocks: tuple[tuple[Any, ...], ...] = ()) -> None:
+        self._blocks = blocks
+
+    @classmethod
+    def of(cls, items: Sequence[Any]) -> _Items:
+        return cls(tuple(tuple(items[at : at + _BLOCK]) for at in range(0, len(items), _BLOCK)))
+
+    def __len__(self) -> int:
+        return (len(self._blocks) - 1) * _BLOCK + len(self._blocks[-1]) if self._blocks else 0
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(self._blocks)
+
+    def __getitem__(self, position: int) -> Any:
+        return self._blocks[position // _BLOCK][position % _BLOCK]
+
+    def replaced(self, position: int, item: Any) -> _Items:
+        which, at = divmod(position, _BLOCK)
+        blocks, block = list(self._blocks), self._blocks[which]
+        blocks[which] = (*block[:at], item, *block[at + 1 :])
+        return _Items(tuple(blocks))
+
+    def resized(self, size: int) -> _Items:
+        """New places hold None."""
+        whole = min(size, len(self)) // _BLOCK
+        rest = [*chain(*self._blocks[whole : whole + 1]), *[None] * (size - len(self))]
+        return _Items(self._blocks[:whole] + _Items.of(rest[: size - whole * _BLOCK])._blocks)
+
+
+_NO_ITEMS = _Items()
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +77,7 @@ class TensorList(Structure):
 
     dtype: np.dtype | None  # None if the elements are not arrays, but lists or resources
     element_shape: TensorShape
-    items: tuple[Any, ...] = ()
+    items: _Items = _NO_ITEMS
     stacked: Value | None = None
     capacity: int = -1  # how long it may grow, if that is limited
 
@@ -45,27 +88,27 @@ class TensorList(Structure):
         """The sums of the elements, where one that was never set counts as zero."""
         if not isinstance(other, TensorList) or len(other) != len(self):
             raise ShapeError(f"a list of {len(self)} elements is only added to another such list")
-        merged = replace(self, element_shape=self.element_shape.merge_with(other.element_shape))
-        if self.stacked is not None and other.stacked is not None:
-            return merged.with_stack(_sum(self.stacked, other.stacked))
-        return merged.with_rows(list(map(_sum, self.rows(), other.rows())))
+        if self.stacked is None and other.stacked is None:
+            return self.with_rows(list(map(sum_of, self.items, other.items)))
+        stacks = self.stack(other.shape_of_items()), other.stack(self.shape_of_items())
+        return self.with_stack(sum_of(*stacks))
 
     def flatten(self) -> tuple[list[Value], Hashable]:
-        leaves, layout = flatten(self.items) if self.stacked is None else ([self.stacked], None)
+        leaves, layout = flatten(self.rows()) if self.stacked is None else ([self.stacked], None)
         return leaves, (self.dtype, self.element_shape, self.capacity, layout)
 
     @classmethod
     def unflatten(cls, leaves: Sequence[Value], rest: Any) -> TensorList:
         dtype, element_shape, capacity, layout = rest
         if layout is None:
-            return cls(dtype, element_shape, (), leaves[0], capacity)
-        return cls(dtype, element_shape, tuple(unflatten(leaves, layout)), None, capacity)
+            return cls(dtype, element_shape, _NO_ITEMS, leaves[0], capacity)
+        return cls(dtype, element_shape, _Items.of(unflatten(leaves, layout)), None, capacity)
 
     def with_stack(self, stacked: Value) -> TensorList:
         if not stacked.rank:
             raise ShapeError("a scalar has no rows to make a list of")
         self._require_fit(stacked.shape[1:])
-        return replace(self, items=(), stacked=stacked)
+        return replace(self, items=_NO_ITEMS, stacked=stacked)
 
     def _require_fit(self, shape: Shape) -> None:
         if not self.element_shape.is_compatible_with(shape):
@@ -99,11 +142,17 @@ class TensorList(Structure):
 
     def rows(self) -> tuple[Any, ...]:
         if self.stacked is None:
-            return self.items
+            return tuple(self.items)
         return tuple(self.stacked[row] for row in range(len(self)))
 
     def with_rows(self, rows: Sequence[Any]) -> TensorList:
-        return TensorList(self.dtype, self.element_shape, tuple(rows), None, self.capacity)
+        return self._with_items(_Items.of(rows))
+
+    def _with_items(self, items: _Items) -> TensorList:
+        return TensorList(self.dtype, self.element_shape, items, None, self.capacity)
+
+    def _unstacked(self) -> _Items:
+        return self.items if self.stacked is None else _Items.of(self.rows())
 
     def stack(self, hint: TensorShape | None = None) -> Value:
         if self.stacked is not None:
@@ -157,8 +206,7 @@ class TensorList(Structure):
                 return self.with_stack(p.scatter(stacked, item, p.reshape(index, ())))
         if position is None:
             raise Untraceable
-        rows = self.rows()
-        return self.with_rows((*rows[:position], item, *rows[position + 1 :]))
+        return self._with_items(self._unstacked().replaced(position, item))
 
     def _stacks_with(self, shape: Shape) -> bool:
         """Whether a program is being traced that can hold the list and such items in one tensor."""
@@ -173,7 +221,7 @@ class TensorList(Structure):
             raise ShapeError(f"a list cannot have {size} elements")
         if size <= len(self) and self.stacked is not None:
             return self.with_stack(self.stacked[:size])
-        return self.with_rows(self.rows()[:size] + (None,) * (size - len(self)))
+        return self._with_items(self._unstacked().resized(size))
 
     def reaching(self, indices: Value) -> TensorList:
         """The list, made longer if that is needed for it to have these indices."""
@@ -185,7 +233,8 @@ class TensorList(Structure):
             raise ShapeError(f"the list is full: its max_num_elements is {self.capacity}")
         if type(item) is Value:
             self._require_fit(item.shape)
-        return self.with_rows((*self.rows(), item))
+        last = len(self)
+        return self._with_items(self._unstacked().resized(last + 1).replaced(last, item))
 
     def _positions(self, indices: Value) -> list[int] | None:
         """The indices, checked, or None if they depend on the program's inputs."""

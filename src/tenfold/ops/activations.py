@@ -100,7 +100,7 @@ def _masked(gradients: Value, passes: Value) -> Value:
 
 
 def _selu_backward(gradients: Value, outputs: Value) -> Value:
-    return gradients * p.select(outputs < 0, outputs + _SELU_DEPTH, _SELU_SCALE)
+    return gradients * p.select(outputs >= 0, _SELU_SCALE, outputs + _SELU_DEPTH)
 
 
 _declare_backward("ReluGrad", "features", REALS, lambda g, x: _masked(g, x > 0))

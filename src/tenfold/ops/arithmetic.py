@@ -48,7 +48,7 @@ from tenfold.ops._gradients import (
     where,
 )
 from tenfold.ops._strings import strings_differ
-from tenfold.ops._tensor_list import TensorList
+from tenfold.ops._tensor_list import sum_of
 from tenfold.prims import Value
 
 _VARIANT = one_of(dtypes.variant)
@@ -81,27 +81,11 @@ def _is_integer(x: Value) -> bool:
     return x.dtype.kind in "iu"
 
 
-def _sum_of(x: Any, y: Any) -> Any:
-    """Tensors or tensor lists. An element of a list that was never set counts as zeros."""
-    if x is None or y is None:
-        return y if x is None else x
-    if isinstance(x, Value):
-        check_same_shape(x, y)
-        return x + y
-    if isinstance(x, p.Structure) and not isinstance(x, TensorList):
-        return x + y  # optionals, which stand for the lists of a branch that was not taken
-    if not isinstance(x, TensorList) or not isinstance(y, TensorList):
-        raise errors.UnimplementedError.of("only tensor lists and optionals can be added")
-    if len(x) != len(y):
-        raise p.ShapeError(f"cannot add lists of {len(x)} and {len(y)} elements")
-    if x.stacked is None and y.stacked is None:
-        return x.with_rows(list(map(_sum_of, x.items, y.items)))
-    return x.with_stack(_sum_of(x.stack(y.shape_of_items()), y.stack(x.shape_of_items())))
-
-
 @op("AddN", "inputs: N*T -> sum: T", T=NUMBERS | _VARIANT)
-def add_n(inputs: list[Value]) -> Value:
-    return functools.reduce(_sum_of, inputs)
+def add_n(inputs: list[Any]) -> Any:
+    if type(inputs[0]) is not Value:
+        return functools.reduce(sum_of, inputs)
+    return p.convert(functools.reduce(sum_of, map(p.widened, inputs)), inputs[0].dtype)
 
 
 @op("AccumulateNV2", "inputs: N*T -> sum: T", T=NUMBERS, shape=TensorShape)

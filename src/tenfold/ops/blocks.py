@@ -65,7 +65,7 @@ def space_to_batch_nd(x: Value, block_shape: Value, paddings: Value) -> Value:
     blocks = _blocks(x, block_shape)
     count = len(blocks)
     widths = [[0, 0], *pairs(paddings, "paddings", count), *[[0, 0]] * (x.rank - count - 1)]
-    split, end = _in_blocks(p.pad(x, widths), blocks), 2 * count + 1
+    split, end = _in_blocks(p.pad(x, widths, p.zeros((), x.dtype)), blocks), 2 * count + 1
     moved = p.transpose(split, [*range(2, end, 2), 0, *range(1, end, 2), *range(end, split.rank)])
     return p.reshape(moved, [math.prod(blocks) * x.shape[0], *moved.shape[count + 1 :]])
 

@@ -14,8 +14,9 @@ from tenfold.core.attributes import FLOATS, REALS, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import host_op, op
+from tenfold.ops._elementwise import round_away
 from tenfold.ops._gradients import Gradients, Tensor, each, shape_of
-from tenfold.ops._images import image_size, lerp, round_half_away, target_size
+from tenfold.ops._images import image_size, lerp, target_size
 from tenfold.prims import Value
 
 _METHOD = one_of("bilinear", "nearest").default("bilinear")
@@ -39,7 +40,7 @@ class _Samples(NamedTuple):
         return [p.convert(to_whole(self.positions), np.int32) for to_whole in (p.floor, p.ceil)]
 
     def nearest(self) -> Value:
-        return p.convert(round_half_away(self.positions), np.int32)
+        return p.convert(round_away(self.positions), np.int32)
 
     def taps(self, method: str) -> list[tuple[Value, Value | float]]:
         if method == "nearest":

@@ -10,7 +10,7 @@ from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import op
 from tenfold.ops._gradients import Gradients, Tensor, each, gradient_of_input
-from tenfold.ops._operands import require_rank
+from tenfold.ops._operands import require_rank, require_shape
 from tenfold.prims import ShapeError, Value
 
 _ALIGN = one_of("LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT").default("RIGHT_LEFT")
@@ -67,11 +67,7 @@ class _Band:
         return p.reshape(found, x.shape[:-2] + self.packed)
 
     def write(self, background: Value, batch: p.Shape, diagonals: Value) -> Value:
-        if diagonals.shape != batch + self.packed:
-            raise ShapeError(
-                f"the diagonals must have shape {list(batch + self.packed)}, "
-                f"not {list(diagonals.shape)}"
-            )
+        require_shape(diagonals, batch + self.packed, "the diagonals")
         row, column = p.iota(self.rows, trailing=1), p.iota(self.columns)
         k = column - row
         packed = p.reshape(diagonals, (*batch, self.count, self.length))
@@ -88,10 +84,6 @@ def _band_of(x: Value, k: Value, align: str) -> _Band:
     return _Band(rows, columns, low, high, align)
 
 
-def _check_padding(padding: Value) -> None:
-    require_rank(padding, 0, "padding_value")
-
-
 @op("MatrixDiagV3", _BUILD, align=_ALIGN)
 def matrix_diag_v3(
     diagonals: Value,
@@ -103,7 +95,7 @@ def matrix_diag_v3(
     align: str,
 ) -> Value:
     low, high = _limits(k)
-    _check_padding(padding)
+    require_rank(padding, 0, "padding_value")
     packed_rank = 1 if low == high else 2
     if diagonals.rank < packed_rank:
         raise ShapeError(f"the shape {list(diagonals.shape)} cannot hold diagonals {low} to {high}")
@@ -127,7 +119,7 @@ def matrix_diag(diagonal: Value) -> Value:
 
 @op("MatrixDiagPartV3", _PART, align=_ALIGN)
 def matrix_diag_part_v3(x: Value, k: Value, padding: Value, *, align: str) -> Value:
-    _check_padding(padding)
+    require_rank(padding, 0, "padding_value")
     return _band_of(x, k, align).read(x, padding)
 
 
@@ -189,7 +181,7 @@ gradient_of_input("MatrixBandPart")(lambda call, g: ops.MatrixBandPart(g, *call.
 def _band(call: Call, position: int) -> dict[str, Any]:
     """The diagonals that any version of an op means, as the third version takes them."""
     k = call.inputs[position] if len(call.inputs) > position else 0
-    return {"k": k, "align": call.attrs.get("align", "LEFT_LEFT")}
+    return {"k": k, "align": call.attrs.get("align", _LEFT)}
 
 
 @gradient_of_input("MatrixDiag MatrixDiagV2 MatrixDiagV3")

@@ -21,6 +21,7 @@ from tenfold.ops._gradients import (
     rank_of,
     shape_of,
 )
+from tenfold.ops._operands import require_rank
 from tenfold.ops._sparse import unravel
 from tenfold.prims import ShapeError, Value
 
@@ -112,9 +113,8 @@ def gather_nd(params: Value, indices: Value, *, bad_indices_policy: str = "") ->
     TI=INDEX64 | one_of(dtypes.uint8, dtypes.int8),
 )
 def one_hot(indices: Value, depth: Value, on: Value, off: Value, *, axis: int) -> Value:
-    if depth.rank or on.rank or off.rank:
-        listed = ", ".join(str(list(each.shape)) for each in (depth, on, off))
-        raise ShapeError(f"depth, on_value and off_value must be scalars, not {listed}")
+    for operand in depth, on, off:
+        require_rank(operand, 0, "each of depth, on_value and off_value")
     if not -1 <= axis <= indices.rank:
         raise ShapeError(f"axis must be -1 or in [0, {indices.rank}], not {axis}")
     dtype = np.promote_types(indices.dtype, np.int32)
@@ -139,15 +139,16 @@ def unravel_index(indices: Value, dims: Value) -> Value:
             f"but their shapes are {list(indices.shape)} and {list(dims.shape)}"
         )
     p.require(dims > 0, lambda: f"dims must be positive, but are {dims.array.tolist()}")
+    count = p.reduce(p.multiply, p.convert(dims, np.float64))
+    p.require(count <= p.highest(dims.dtype), f"the product of dims must fit in {dims.dtype}")
     spans = p.reverse(p.scan(p.multiply, p.reverse(dims, [0]), 0), [0])
     p.require(
-        indices < spans[0],
-        lambda: f"index {indices.array.max()} is out of bounds for dims {dims.array.tolist()}",
+        (indices >= 0) & (indices < spans[0]),
+        lambda: f"an index is out of bounds for dims {dims.array.tolist()}",
     )
     if indices.rank:
         spans, dims = spans[:, None], dims[:, None]
-    offsets = p.remainder(p.remainder(indices, spans) + spans, spans)
-    return offsets / (spans / dims)
+    return p.remainder(indices, spans) / (spans / dims)
 
 
 def gathered_rows_gradient(g: Tensor, indices: Tensor, shape: Sizes) -> IndexedSlices:

@@ -9,6 +9,7 @@ from tenfold.base.dtypes import DType
 from tenfold.core.attributes import INDEX, INDEX32, NUMBERS, REALS
 from tenfold.core.registry import op
 from tenfold.ops._elementwise import WIDE_FLOATS, check_same_shape
+from tenfold.ops._operands import require_shape
 from tenfold.ops.sorting import insertion_points
 from tenfold.prims import Value
 
@@ -89,17 +90,14 @@ def ragged_bincount(
 )
 def histogram_fixed_width(values: Value, limits: Value, nbins: Value, *, dtype: DType) -> Value:
     """Values beyond the range count in the bins at its ends."""
-    if limits.shape != (2,):
-        raise p.ShapeError(f"value_range must have shape [2], not {list(limits.shape)}")
+    require_shape(limits, (2,), "value_range")
     if nbins.rank or (count := p.scalar(nbins)) < 1:
         raise p.ShapeError("nbins must be a positive scalar")
-    low, high = limits[0], limits[1]
+    # Less precision would move values that lie on a bin's edge.
+    low, high = p.convert(limits[0], np.float64), p.convert(limits[1], np.float64)
     p.require(low < high, "value_range must be increasing")
     p.require(~p.is_nan(values), "the values must not contain NaN")
-    if values.dtype.kind in "iu":  # their differences could overflow
-        values, low, high = (p.convert(x, np.float64) for x in (values, low, high))
-    step = p.convert(high - low, np.float64) / count
-    place = p.clamp(p.convert(values - low, np.float64) / step, 0, count - 1)
+    place = p.clamp((p.convert(values, np.float64) - low) / ((high - low) / count), 0, count - 1)
     one = p.constant(1, dtype.numpy)
     return p.scatter(p.zeros([count], one.dtype), one, p.convert(place, np.int32), combine=p.add)
 

@@ -218,7 +218,7 @@ def concat_v2(
 def split(tensor: Value, element_shape: Value, lengths: Value) -> TensorList:
     runs, shape = pieces(p.ints(lengths), tensor.shape), partial_shape(element_shape)
     shape.with_rank_at_least(1)[1:].assert_is_compatible_with(tensor.shape[1:])
-    return TensorList(tensor.dtype, shape, tuple(tensor[rows] for rows in runs))
+    return TensorList(tensor.dtype, shape).with_rows([tensor[rows] for rows in runs])
 
 
 @op(

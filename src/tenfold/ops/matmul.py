@@ -10,6 +10,7 @@ from tenfold.core.attributes import NUMBERS, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import op
+from tenfold.ops._elementwise import conjugated
 from tenfold.ops._gradients import (
     Gradients,
     Rule,
@@ -70,8 +71,7 @@ def sparse_matmul(a: Value, b: Value, *, transpose_a: bool, transpose_b: bool) -
 
 @op("BatchMatMulV2", "x: T, y: T -> output: T", T=NUMBERS, **_BATCHED)
 def batch_matmul_v2(x: Value, y: Value, *, adj_x: bool, adj_y: bool) -> Value:
-    if x.dtype.kind == "c":
-        x, y = p.conjugate(x) if adj_x else x, p.conjugate(y) if adj_y else y
+    x, y = conjugated(x) if adj_x else x, conjugated(y) if adj_y else y
     return p.matmul(x, y, adj_x, adj_y)
 
 

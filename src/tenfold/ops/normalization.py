@@ -10,7 +10,9 @@ from tenfold.core.attributes import FLOATS, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import op
+from tenfold.ops._elementwise import check_same_shape
 from tenfold.ops._gradients import Gradients, Tensor, cast, settings
+from tenfold.ops._operands import require_shape
 from tenfold.ops._sliding import LAYOUT_2D, LAYOUT_3D
 from tenfold.prims import ShapeError, Value
 
@@ -51,10 +53,7 @@ class _Channels:
             raise ShapeError(f"the input must have 4 or 5 axes, but has shape {list(x.shape)}")
         axis = 1 if data_format.startswith("NC") else x.rank - 1
         for name, vector in vectors.items():
-            if vector.shape != (x.shape[axis],):
-                raise ShapeError(
-                    f"the input has {x.shape[axis]} channels, but {name} is {list(vector.shape)}"
-                )
+            require_shape(vector, (x.shape[axis],), name)
         self._shape = (x.shape[axis], *[1] * (x.rank - axis - 1))
         self._others = [other for other in range(x.rank) if other != axis]
         self.count = math.prod(x.shape[other] for other in self._others)
@@ -140,8 +139,7 @@ def batch_norm_v3(
 )
 def batch_norm_grad(*inputs: Value, epsilon: float, data_format: str, is_training: bool) -> Values:
     upstream, x, scale, mean, variance = inputs[:5]
-    if upstream.shape != x.shape:
-        raise ShapeError(f"x is {list(x.shape)}, but its gradient is {list(upstream.shape)}")
+    require_shape(upstream, x.shape, "y_backprop")
     channels = _Channels(x, data_format, scale=scale, mean=mean, variance=variance)
     upstream, centered = p.widened(upstream), p.widened(x) - channels.spread(mean)
     inverse = 1 / p.sqrt(variance + epsilon)
@@ -218,8 +216,7 @@ def local_norm_grad(
     *inputs: Value, depth_radius: int, bias: float, alpha: float, beta: float
 ) -> Value:
     upstream, x, y = map(p.widened, inputs)
-    if not upstream.shape == x.shape == y.shape:
-        raise ShapeError(f"the inputs must have one shape, not {[list(x.shape) for x in inputs]}")
+    check_same_shape(upstream, x, y)
     norm = bias + alpha * _neighbourhood_sums(x * x, depth_radius)
     through_norm = x * _neighbourhood_sums(upstream * y / norm, depth_radius) * (2 * alpha * beta)
     return p.convert(upstream * _inverse_power(norm, beta) - through_norm, inputs[0].dtype)

@@ -24,12 +24,19 @@ def _declare_backward(names: str, rule: Callable[[Value, Value], Value]) -> None
         return rounded_once(rule)(y, dy)
 
 
+def _unless_zero(dy: Value, result: Value) -> Value:
+    """A zero gradient stays zero where the slope is infinite. Masked square roots rely on it."""
+    return p.select(p.equal(dy, 0), 0, result)
+
+
 # Only some of these conjugate in TensorFlow; the callers of the others do it beforehand.
 _declare_backward("SigmoidGrad", lambda y, dy: dy * y * (1 - y))
 _declare_backward("TanhGrad", lambda y, dy: dy * (1 - y * y))
-_declare_backward("SqrtGrad", lambda y, dy: dy * 0.5 / conjugated(y))
-_declare_backward("RsqrtGrad", lambda y, dy: dy * -0.5 * conjugated(y) * conjugated(y * y))
-_declare_backward("InvGrad ReciprocalGrad", lambda y, dy: -dy * conjugated(y * y))
+_declare_backward("SqrtGrad", lambda y, dy: _unless_zero(dy, dy * 0.5 / conjugated(y)))
+_declare_backward(
+    "RsqrtGrad", lambda y, dy: _unless_zero(dy, dy * -0.5 * conjugated(y) * conjugated(y * y))
+)
+_declare_backward("InvGrad ReciprocalGrad", lambda y, dy: _unless_zero(dy, -dy * conjugated(y * y)))
 
 binary("Xlogy", INEXACT)(lambda x, y: p.select(p.equal(x, 0), 0, x * p.log(y)))
 binary("Xlog1py", INEXACT)(lambda x, y: p.select(p.equal(x, 0), 0, x * p.log1p(y)))

@@ -8,6 +8,7 @@ from typing import Any
 from tenfold import prims as p
 from tenfold.core.attributes import INDEX, INEXACT
 from tenfold.core.registry import op
+from tenfold.ops._operands import require_shape
 from tenfold.ops._updates import checked, require_rows, update_rows
 from tenfold.prims import ShapeError, Value
 
@@ -35,8 +36,7 @@ class _Form:
         needed = dict.fromkeys(self.variables, shape) | dict.fromkeys(scalars, ())
         needed["grad"] = shape if indices is None else (indices.size, *shape[1:])
         for (name, wanted), x in zip(needed.items(), [*olds, *scalars.values(), grad], strict=True):
-            if x.shape != wanted:
-                raise ShapeError(f"{name} must have shape {list(wanted)}, not {list(x.shape)}")
+            require_shape(x, wanted, name)
 
         def rule(*rows: Value) -> Values:
             return self.rule(*rows, grad, *scalars.values(), *flags)

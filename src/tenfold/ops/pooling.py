@@ -13,6 +13,7 @@ from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import op
 from tenfold.ops._gradients import Gradients, Tensor, each, gradient_of_input, settings, shape_of
+from tenfold.ops._operands import require_shape
 from tenfold.ops._sliding import EXPLICIT, IMPLICIT, LAYOUT_2D, LAYOUT_3D, Sliding, sliding_op
 from tenfold.prims import Shape, ShapeError, Value
 
@@ -143,6 +144,7 @@ def _argmax(sliding: Sliding, x: Value) -> Value:
 
 def _summed_at(places: Value, amounts: Value, shape: Shape) -> Value:
     """A tensor of `shape` that holds the sums of `amounts` at these flat positions."""
+    require_shape(amounts, places.shape, "the gradient")
     flat = p.zeros([math.prod(shape)], amounts.dtype)
     return p.reshape(p.scatter(flat, amounts, places, combine=p.add), shape)
 
@@ -168,11 +170,6 @@ def _to_peaks(sliding: Sliding, x: Value, amounts: Value) -> Value:
     return spread
 
 
-def _require_shape(name: str, x: Value, shape: Shape) -> None:
-    if x.shape != shape:
-        raise ShapeError(f"{name} must have shape {list(shape)}, not {list(x.shape)}")
-
-
 @sliding_op("MaxPoolGrad", _MAX_GRAD, T=_SINGLE, **_2D | EXPLICIT)
 @sliding_op(
     "MaxPool3DGrad",
@@ -182,7 +179,7 @@ def _require_shape(name: str, x: Value, shape: Shape) -> None:
     **_3D,
 )
 def max_pool_grad(sliding: Sliding, x: Value, y: Value, upstream: Value) -> Value:
-    _require_shape("grad", upstream, y.shape)
+    require_shape(upstream, y.shape, "grad")
     x = sliding.enter(x)
     upstream = sliding.upstream(upstream, x.shape, sliding.sizes, x.shape[-1])
     if sliding.sizes == sliding.strides:
@@ -193,10 +190,10 @@ def max_pool_grad(sliding: Sliding, x: Value, y: Value, upstream: Value) -> Valu
 @sliding_op("MaxPoolGradGrad", _MAX_GRAD, T=REALS, **_2D)
 @sliding_op("MaxPool3DGradGrad", _MAX_GRAD, T=REALS, **_3D)
 def max_pool_grad_grad(sliding: Sliding, x: Value, y: Value, upstream: Value) -> Value:
-    _require_shape("grad", upstream, x.shape)
+    require_shape(upstream, x.shape, "grad")
     flat = p.reshape(sliding.enter(upstream), [x.size])
     picked = sliding.leave(p.gather(flat, _argmax(sliding, sliding.enter(x))))
-    _require_shape("orig_output", y, picked.shape)
+    require_shape(y, picked.shape, "orig_output")
     return picked
 
 
@@ -253,7 +250,6 @@ def max_pool_grad_with_argmax(
     padding: str,
     include_batch_in_index: bool,
 ) -> Value:
-    _require_shape("grad", upstream, argmax.shape)
     sliding = Sliding(2, strides, padding, ksize=ksize)
     return _summed_at(_flat_places(sliding, x, argmax, include_batch_in_index), upstream, x.shape)
 
@@ -269,7 +265,7 @@ def max_pool_grad_grad_with_argmax(
     padding: str,
     include_batch_in_index: bool,
 ) -> Value:
-    _require_shape("grad", upstream, x.shape)
+    require_shape(upstream, x.shape, "grad")
     sliding = Sliding(2, strides, padding, ksize=ksize)
     places = _flat_places(sliding, x, argmax, include_batch_in_index)
     return p.gather(p.reshape(upstream, [x.size]), places)

@@ -15,6 +15,7 @@ from tenfold.core.registry import host_op
 from tenfold.core.resources import Context
 from tenfold.ops import _draws as draws
 from tenfold.ops._gradients import Tensor, cast, shape_of
+from tenfold.ops._operands import require_shape
 from tenfold.ops._rows import fold, larger
 from tenfold.prims import Shape, ShapeError
 
@@ -174,8 +175,7 @@ def _checked(shape: Shape, upstream: np.ndarray, borders: Sequence[np.ndarray]) 
         if listed != sorted(set(listed)):
             raise ShapeError(f"the borders {listed} must increase")
     pooled = shape[0], *[len(each) - 1 for each in borders], shape[3]
-    if upstream.shape != pooled:
-        raise ShapeError(f"out_backprop must be {list(pooled)}, not {list(upstream.shape)}")
+    require_shape(upstream, pooled, "out_backprop")
     return [each.ravel() for each in borders]
 
 

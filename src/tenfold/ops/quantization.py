@@ -9,6 +9,8 @@ from tenfold.base import dtypes, errors
 from tenfold.base.dtypes import DType
 from tenfold.core.attributes import one_of
 from tenfold.core.registry import op
+from tenfold.ops._elementwise import round_away
+from tenfold.ops._operands import require_shape
 from tenfold.prims import ShapeError, Value
 
 _ATTRS: dict[str, Any] = {
@@ -19,12 +21,6 @@ _ATTRS: dict[str, Any] = {
 }
 
 
-def round_away(x: Value) -> Value:
-    """To the nearest integer, with halves away from zero."""
-    whole = p.floor(abs(x))
-    return p.copysign(whole + p.convert(abs(x) - whole >= 0.5, x.dtype), x)
-
-
 def along(x: Value, bound: Value, axis: int) -> Value:
     """One bound for all of `x` if `axis` is -1, or else one a slice, shaped to broadcast."""
     if not -1 <= axis < x.rank:
@@ -32,8 +28,7 @@ def along(x: Value, bound: Value, axis: int) -> Value:
     if axis == -1 and bound.size == 1:
         return p.reshape(bound, ())
     wanted = x.shape[axis : axis + 1] if axis >= 0 else ()
-    if bound.shape != wanted:
-        raise ShapeError(f"the range must have shape {list(wanted)}, not {list(bound.shape)}")
+    require_shape(bound, wanted, "the range")
     return p.reshape(bound, wanted + (1,) * (x.rank - axis - 1))
 
 

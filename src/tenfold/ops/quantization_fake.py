@@ -8,8 +8,9 @@ from tenfold.core.attributes import FLOATS, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient, not_differentiable
 from tenfold.core.registry import op
+from tenfold.ops._elementwise import check_same_shape, round_away
 from tenfold.ops._gradients import Gradients, Tensor, gradient_of_input, settings
-from tenfold.ops.quantization import along, largest_scale, require_ordered, round_away
+from tenfold.ops.quantization import along, largest_scale, require_ordered
 from tenfold.prims import ShapeError, Value
 
 _BITS: dict[str, Any] = {"num_bits": 8, "narrow_range": False}
@@ -47,10 +48,7 @@ def _fixed_grid(low: float, high: float, num_bits: int, narrow_range: bool) -> _
 
 
 def _passed(gradients: Value, mask: Value) -> Value:
-    if gradients.shape != mask.shape:
-        raise ShapeError(
-            f"the gradients have shape {list(gradients.shape)}, but the inputs {list(mask.shape)}"
-        )
+    check_same_shape(gradients, mask)
     return gradients * p.convert(mask, gradients.dtype)
 
 

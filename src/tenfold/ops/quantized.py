@@ -16,10 +16,10 @@ from tenfold.base.dtypes import DType
 from tenfold.core.attributes import INDEX32, one_of
 from tenfold.core.registry import op
 from tenfold.ops import convolution, joining, matmul, pooling, quantization, resizing, shapes
+from tenfold.ops._elementwise import round_away
 from tenfold.ops._operands import single
 from tenfold.ops._resampling import linear_taps
 from tenfold.ops._sliding import IMPLICIT, Sliding, sliding_op
-from tenfold.ops.quantization import round_away
 from tenfold.prims import Shape, ShapeError, Value
 
 _BYTE, _WORD = one_of(dtypes.quint8), one_of(dtypes.qint32)

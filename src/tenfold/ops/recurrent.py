@@ -13,6 +13,7 @@ from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import op
 from tenfold.ops._gradients import Gradients, Tensor
+from tenfold.ops._operands import require_rank, require_shape
 from tenfold.prims import Shape, ShapeError, Value
 
 Values = Sequence[Value]
@@ -33,8 +34,7 @@ _GRU_INPUTS = "x: T, h_prev: T, w_ru: T, w_c: T, b_ru: T, b_c: T"
 
 def _require_shapes(**operands: tuple[Value, Shape]) -> None:
     for name, (x, shape) in operands.items():
-        if x.shape != shape:
-            raise ShapeError(f"{name} must have shape {list(shape)}, not {list(x.shape)}")
+        require_shape(x, shape, name)
 
 
 def _sizes(x: Value, rank: int, h: Value) -> Shape:
@@ -115,7 +115,7 @@ def lstm_cell(*inputs: Value, forget_bias: float, cell_clip: float, use_peephole
 
 def _require_alike(tensors: Values, shape: Shape) -> None:
     for x in tensors:
-        _require_shapes(each_gate_and_gradient=(x, shape))
+        require_shape(x, shape, "each gate and gradient")
 
 
 @op(
@@ -132,7 +132,7 @@ def lstm_cell_grad(*inputs: Value, use_peephole: bool) -> Values:
 
 
 def _step_count(length: Value, x: Value) -> Value:
-    _require_shapes(seq_len_max=(length, ()))
+    require_rank(length, 0, "seq_len_max")
     p.require_in_range(length, x.shape[0] + 1, "seq_len_max")
     return p.minimum(length, x.shape[0])  # a traced program reports a bad length only afterwards
 

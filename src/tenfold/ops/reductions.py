@@ -167,7 +167,9 @@ def _mean_gradient(call: Call, g: Tensor) -> Tensor:
     shape, axes = shape_of(call.inputs[0]), _reduced_axes(call)
     is_known = isinstance(shape, np.ndarray) and isinstance(axes, np.ndarray)
     count = product(shape[axes] if is_known else rows(shape, axes))
-    return _sum_gradient(call, g / (count if is_known else cast(count, g.dtype)))
+    wide = cast(g, dtypes.float32) if g.dtype is dtypes.float16 else g  # which ends at 65504
+    share = wide / (count if is_known else cast(count, wide.dtype))
+    return _sum_gradient(call, cast(share, g.dtype))
 
 
 @gradient_of_input("Max Min")

@@ -8,7 +8,7 @@ from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, not_differentiable
 from tenfold.core.registry import op
 from tenfold.ops._gradients import Tensor, gradient_of_input, settings
-from tenfold.ops._operands import vector
+from tenfold.ops._operands import require_shape, vector
 from tenfold.ops._strided import items_of
 from tenfold.prims import ShapeError, Value
 
@@ -41,8 +41,7 @@ def reverse_sequence(x: Value, lengths: Value, *, seq_dim: int, batch_dim: int) 
             f"seq_dim {seq_dim} and batch_dim {batch_dim} must be two axes of {list(x.shape)}"
         )
     batch, steps = x.shape[batch_dim], x.shape[seq_dim]
-    if lengths.shape != (batch,):
-        raise ShapeError(f"seq_lengths must have shape [{batch}], not {list(lengths.shape)}")
+    require_shape(lengths, (batch,), "seq_lengths")
     p.require_in_range(lengths, steps + 1, "seq_lengths")
     perm = [batch_dim, seq_dim, *(a for a in range(x.rank) if a not in (batch_dim, seq_dim))]
     step = p.iota(steps, lengths.dtype)

@@ -21,10 +21,12 @@ from tenfold.ops._gradients import (
     gradient_of_input,
     product,
     rows,
+    settings,
     shape_of,
     where,
 )
 from tenfold.ops._operands import vector
+from tenfold.ops._sparse import members
 from tenfold.ops.gathering import SHORT_INDEX, coordinates
 from tenfold.prims import ShapeError, Value
 
@@ -105,7 +107,7 @@ def _item_shape(data: Any, indices: Any) -> p.Shape:
 def dynamic_partition(data: np.ndarray, partitions: np.ndarray, *, num_partitions: int) -> Any:
     shape = _item_shape(data, partitions)
     items, numbers = data.reshape(partitions.size, *shape), partitions.ravel()
-    parts = [items.take((numbers == n).nonzero()[0], 0) for n in range(num_partitions)]
+    parts = [items.take(at, 0) for at in members(numbers, num_partitions)]
     if sum(map(len, parts)) != partitions.size:
         p.require_in_range(p.constant(partitions), num_partitions, "partitions")
     return parts
@@ -125,13 +127,18 @@ def dynamic_stitch(indices: list[Value], data: list[Value]) -> Value:
     return p.scatter(blank, p.concatenate(rows, 0), positions)
 
 
-gradient_of_input("ScatterNd", 1)(lambda call, g: ops.GatherNd(g, call.inputs[0]))
-gradient("TensorScatterSub")(lambda call, g: [g, None, -ops.GatherNd(g, call.inputs[1])])
+def _read_back(call: Call, x: Tensor) -> Tensor:
+    """`x` at the places that the op wrote."""
+    return ops.GatherNd(x, call.inputs[1], **settings(call))
+
+
+gradient_of_input("ScatterNd", 1)(lambda call, g: ops.GatherNd(g, call.inputs[0], **settings(call)))
+gradient("TensorScatterSub")(lambda call, g: [g, None, -_read_back(call, g)])
 
 
 @gradient("TensorScatterAdd ScatterNdNonAliasingAdd")
 def _add_gradient(call: Call, g: Tensor) -> Gradients:
-    return each(call, lambda: g, None, lambda: ops.GatherNd(g, call.inputs[1]))
+    return each(call, lambda: g, None, lambda: _read_back(call, g))
 
 
 @gradient("TensorScatterUpdate")
@@ -139,9 +146,9 @@ def _update_gradient(call: Call, g: Tensor) -> Gradients:
     _, indices, updates = call.inputs
     return each(
         call,
-        lambda: ops.TensorScatterUpdate(g, indices, ops.ZerosLike(updates)),
+        lambda: ops.TensorScatterUpdate(g, indices, ops.ZerosLike(updates), **settings(call)),
         None,
-        lambda: ops.GatherNd(g, indices),
+        lambda: _read_back(call, g),
     )
 
 
@@ -150,9 +157,9 @@ def _extreme_gradient(call: Call, g: Tensor) -> Gradients:
     """Ties share the gradient equally."""
     (x, indices, updates), (y,) = call.inputs, call.outputs
     kept = cast(ops.Equal(x, y), g.dtype)
-    taken = cast(ops.Equal(updates, ops.GatherNd(y, indices)), g.dtype)
-    share = g / ops.TensorScatterAdd(kept, indices, taken)
-    return [share * kept, None, ops.GatherNd(share, indices) * taken]
+    taken = cast(ops.Equal(updates, _read_back(call, y)), g.dtype)
+    share = g / ops.TensorScatterAdd(kept, indices, taken, **settings(call))
+    return [share * kept, None, _read_back(call, share) * taken]
 
 
 @gradient_of_input("DynamicPartition")

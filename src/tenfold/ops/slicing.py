@@ -19,7 +19,7 @@ from tenfold.ops._gradients import (
     shape_of,
     unbroadcast,
 )
-from tenfold.ops._operands import sizes, vector
+from tenfold.ops._operands import require_shape, sizes, vector
 from tenfold.ops._strided import MASKS, Masks, Region, fixed, items_of, strided_region
 from tenfold.prims import ShapeError, Value
 
@@ -27,8 +27,7 @@ from tenfold.prims import ShapeError, Value
 @op("Slice", "input: T, begin: Index, size: Index -> output: T", Index=INDEX)
 def slice_(x: Value, begin: Value, size: Value) -> Value:
     counts = vector(size, "size", x.rank)
-    if begin.shape != size.shape:
-        raise ShapeError(f"begin must be a vector of {x.rank}, but has shape {list(begin.shape)}")
+    require_shape(begin, size.shape, "begin")
     region = Region([], {}, [])
     for axis, (start, count, n) in enumerate(zip(items_of(begin), counts, x.shape, strict=True)):
         if isinstance(start, Value) and count >= 0:
@@ -118,8 +117,7 @@ def strided_slice_grad(
 ) -> Value:
     whole = sizes(shape)
     region = strided_region(whole, begin, end, strides, masks)
-    if list(dy.shape) != region.shape:
-        raise ShapeError(f"dy has shape {list(dy.shape)}, but the slice has {region.shape}")
+    require_shape(dy, tuple(region.shape), "dy")
     if region.offsets or not dy.size or any(taken.step != 1 for taken in region.ranges):
         return region.write(p.zeros(whole, dy.dtype), dy)
     # Padding fuses with its neighbours, which scattering does not.

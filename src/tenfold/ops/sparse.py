@@ -179,13 +179,15 @@ def split(split_dim: Array, indices: Array, values: Array, shape: Array, *, num_
     axis = p.normalize_axis(scalar(split_dim, "split_dim"), shape.size)
     if not 1 <= num_split <= shape[axis]:
         raise ValueError(f"cannot split axis {axis} of {shape.tolist()} into {num_split} parts")
+    _sparse.check_layout(indices, values, shape)
     step, (size, longer) = np.arange(shape.size) == axis, divmod(shape[axis], num_split)
-    parts = []
-    for part in range(num_split):
-        start = step * (part * size + min(part, longer))
-        parts.append(
-            slice_(indices, values, shape, start, np.where(step, size + (part < longer), shape))
-        )
+    edges = _sparse.splits_of(size + (np.arange(num_split) < longer))
+    owners = edges.searchsorted(indices[:, axis], "right") - 1
+    members = _sparse.members(owners, num_split)
+    parts = [
+        (indices.take(at, 0) - step * start, values[at], np.where(step, stop - start, shape))
+        for at, start, stop in zip(members, edges[:-1], edges[1:], strict=True)
+    ]
     return tuple(zip(*parts, strict=True))
 
 

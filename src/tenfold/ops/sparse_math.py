@@ -160,7 +160,8 @@ def _reduced(
         indices, shape = indices[:, kept], shape[kept]
     indices, values = _sparse.ordered(indices, values)
     starts = _sparse.run_starts(indices)
-    return indices.take(starts, 0), combine.reduceat(values, starts, dtype=values.dtype), shape
+    wide = p.widened(p.constant(values)).array
+    return indices.take(starts, 0), combine.reduceat(wide, starts, dtype=wide.dtype), shape
 
 
 def _reduced_densely(combine: np.ufunc, *operands: Array, keep_dims: bool) -> Array:
@@ -201,7 +202,7 @@ def softmax(indices: Array, values: Array, shape: Array) -> Array:
     _sparse.check_layout(indices, values, shape)
     if shape.size < 2:
         raise ValueError(f"the shape must have at least 2 axes, but is {shape.tolist()}")
-    indices, values = _sparse.ordered(indices, values)
+    indices, values = _sparse.ordered(indices, p.widened(p.constant(values)).array)
     starts = _sparse.run_starts(indices[:, :-1])
     lengths = np.diff(starts, append=len(values))
     with np.errstate(invalid="ignore"):

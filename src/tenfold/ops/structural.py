@@ -60,9 +60,9 @@ def call(args: list[Any], *, f: Callee) -> list[Any]:
 
 
 @op("EnsureShape", "input: T -> output: T", shape=TensorShape)
-def ensure_shape(x: Value, *, shape: TensorShape) -> Value:
-    if not shape.is_compatible_with(x.shape):
-        raise ShapeError(f"shape {list(x.shape)} is not compatible with expected shape {shape}")
+def ensure_shape(x: Any, *, shape: TensorShape) -> Any:
+    if not shape.is_compatible_with(found := x.shape if type(x) is Value else ()):
+        raise ShapeError(f"shape {list(found)} is not compatible with expected shape {shape}")
     return x
 
 

@@ -34,8 +34,9 @@ _SLICE = "begin: Index, end: Index, strides: Index, value: T"
 def resource_gather(
     variable: VariableCell, indices: Value, *, dtype: DType, batch_dims: int
 ) -> Value:
-    batch = batch_dims + indices.rank if batch_dims < 0 else batch_dims
-    return gather_along(checked(variable, dtype).read(), indices, batch, batch)
+    if batch_dims < 0:
+        raise ShapeError(f"batch_dims must not be negative, but is {batch_dims}")
+    return gather_along(checked(variable, dtype).read(), indices, batch_dims, batch_dims)
 
 
 @op("ResourceGatherNd", _GATHER, **_INDEXED)
@@ -67,6 +68,8 @@ def _scatter_nd(
     combine: Any, variable: VariableCell, indices: Value, updates: Value, *, bad_indices_policy: str
 ) -> None:
     x = checked(variable).read()
+    if indices.rank == 1 and updates.rank == x.rank:  # only variables take a vector as row numbers
+        indices = indices[:, None]
     variable.write(
         scatter_nd_into(combine, x, indices, updates, bad_indices_policy=bad_indices_policy)
     )

@@ -10,8 +10,9 @@ from tenfold.core.attributes import REALS, one_of
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call
 from tenfold.core.registry import op
+from tenfold.ops._elementwise import round_away
 from tenfold.ops._gradients import Tensor, gradient_of_input, settings, shape_of
-from tenfold.ops._images import round_half_away, target_size
+from tenfold.ops._images import target_size
 from tenfold.ops._operands import require_rank
 from tenfold.prims import Value
 
@@ -55,7 +56,7 @@ def _sample(images: Value, y: Value, x: Value, fill: Value, interpolation: str) 
         return (low + 1 - at)[..., None] * near + (at - low)[..., None] * far
 
     if interpolation == "NEAREST":
-        return read(round_half_away(y), round_half_away(x))
+        return read(round_away(y), round_away(x))
     return p.convert(blend(y, lambda row: blend(x, lambda column: read(row, column))), images.dtype)
 
 

@@ -248,6 +248,11 @@ def convolve_transposed(
     groups, dilations = shape[-1] // depth, list(dilations)
     if not y.size or not math.prod(shape):
         return broadcast(total(y) * 0, shape)
+    # A window that never moves takes any stride, and its own span leaves each phase one tap.
+    strides = [
+        (w.shape[axis] - 1) * dilations[axis] + 1 if y.shape[axis + 1] == 1 else stride
+        for axis, stride in enumerate(strides)
+    ]
     for axis, stride in enumerate(strides):
         if stride > 1:
             w, dilations[axis] = dilate(w, axis, dilations[axis]), 1
