@@ -10,8 +10,9 @@ import pickle
 import numpy as np
 
 from tenfold import prims as p
-from tenfold.compiler.executable import Executable, compile_program
+from tenfold.compiler.executable import Executable
 from tenfold.compiler.fingerprint import fingerprint
+from tenfold.compiler.regions import compile_program
 from tenfold.prims.indexing import stretch
 from tenfold.prims.interpreter import Interpreter
 from tenfold.prims.ir import parameter

@@ -8,7 +8,7 @@ import pytest
 from tenfold import prims as p
 from tenfold.compiler.cpu.backend import CpuBackend
 from tenfold.compiler.cpu.target import host_target
-from tenfold.compiler.executable import PASSES
+from tenfold.compiler.regions import PASSES
 from tenfold.prims.contraction import contracted
 from tenfold.prims.movement import transposed
 from tenfold.prims.program import programs_of

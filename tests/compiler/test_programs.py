@@ -12,7 +12,7 @@ import pytest
 from tenfold import prims as p
 from tenfold.compiler.cpu.backend import CpuBackend
 from tenfold.compiler.cpu.target import host_target
-from tenfold.compiler.executable import compile_program
+from tenfold.compiler.regions import compile_program
 from tenfold.prims.interpreter import Interpreter
 from tests.compiler.programs import assert_equal, check_program, check_seed, traced
 

@@ -12,12 +12,12 @@ X = np.arange(60, dtype=np.float32).reshape(6, 10) % 5
 
 
 class Recording(CpuBackend):
-    def module(self, regions):
-        self.made = super().module(regions)
+    def source(self, regions):
+        self.made = super().source(regions)
         return self.made
 
 
-def module_of(function, x):
+def source_of(function, x):
     backend = Recording(timed=True)
     check_program(backend, traced(function, x), [x])
     return backend.made
@@ -55,9 +55,7 @@ FAMILIES = {
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_code_grows_linearly(family):
-    short, long = (
-        len(module_of(lambda x, n=n: [FAMILIES[family](x, n)], X).text()) for n in (25, 100)
-    )
+    short, long = (len(source_of(lambda x, n=n: [FAMILIES[family](x, n)], X)[0]) for n in (25, 100))
     assert long < 5 * short
 
 
@@ -65,8 +63,7 @@ def test_philox_block_is_computed_once_in_one_kernel():
     def function(state):
         return [_philox.fill(_philox.uniform, _philox.Stream.stored(state), (4 * 512,), "f4")]
 
-    module = module_of(function, np.array([1, 2, 3]))
-    (entry,) = module.entries
+    text, (entry,) = source_of(function, np.array([1, 2, 3]))
     assert entry.arena_bytes < 5 * 4 * 512  # room for the four samples of each block, and no more
     # Each round has one product with this number, and the first round's are of the counter alone.
-    assert 0 < module.text().count(str(0xCD9E8D57)) <= 10
+    assert 0 < text.count(str(0xCD9E8D57)) <= 10

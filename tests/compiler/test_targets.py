@@ -8,8 +8,8 @@ import pytest
 from tenfold import prims as p
 from tenfold.compiler.cpu.backend import CpuBackend
 from tenfold.compiler.cpu.target import NAMED_TARGETS, Target
-from tenfold.compiler.executable import compile_program
 from tenfold.compiler.llvm import engine
+from tenfold.compiler.regions import compile_program
 from tests.compiler.programs import traced
 
 # The triple, a vector multiply-add, and a vector register's way to or from the stack.
@@ -28,14 +28,15 @@ PRODUCTS = {
     "matmul": (p.matmul, (96, 256), (256, 192), "tiled_product"),
     "convolution": (convolution, (1, 24, 24, 8), (3, 3, 8, 64), "tiled_product"),
     "winograd": (convolution, (1, 24, 24, 64), (3, 3, 64, 64), "winograd"),
+    "streamed": (convolution, (1, 14, 14, 192), (3, 3, 192, 192), "winograd_streamed"),
 }
 
 
 class Assembling(CpuBackend):
     def build(self, regions):
-        module, target = self.module(regions), self.target
-        text = engine.generate(module.text(), target.triple, target.cpu, target.features, True)
-        return text, [note.template for note in module.entries[0].kernels]
+        (source, entries), target = self.source(regions), self.target
+        text = engine.generate(source, target.triple, target.cpu, target.features, True)
+        return text, [note.template for note in entries[0].kernels]
 
 
 def innermost_loops(assembly):

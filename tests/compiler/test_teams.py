@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from tenfold import prims as p
-from tenfold.compiler.cpu import module
 from tenfold.compiler.cpu.backend import CpuBackend
+from tenfold.compiler.cpu.entry import EntryPoint
 from tenfold.compiler.cpu.target import host_target
-from tenfold.compiler.executable import Executable, compile_program
+from tenfold.compiler.executable import Executable
+from tenfold.compiler.regions import compile_program
 from tenfold.prims.interpreter import Interpreter
 from tests.compiler.programs import check_program, traced
 from tests.compiler.test_groups import close
@@ -30,9 +31,9 @@ def gated(xs, gates, w):
 
 @pytest.fixture
 def teams(monkeypatch):
-    launched, launch = [], module._EntryPoint._launch_team
+    launched, launch = [], EntryPoint._launch_team
     monkeypatch.setattr(
-        module._EntryPoint, "_launch_team", lambda *both: launched.append(both[1]) or launch(*both)
+        EntryPoint, "_launch_team", lambda *both: launched.append(both[1]) or launch(*both)
     )
     return launched
 

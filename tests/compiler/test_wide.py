@@ -45,11 +45,11 @@ class Wide(CpuBackend):
         super().__init__(replace(self.host, features=FEATURES, l2_bytes=1 << 20, bfloat16=bfloat16))
 
     def build(self, regions):
-        module, host = self.module(regions), self.host
-        self.text = module.text()
+        (source, entries), host = self.source(regions), self.host
+        self.text = source
         text = re.sub(f"declare .*@{DOT}.*", EMULATED_DOT, self.text).replace(DOT, "dot")
         text = text.replace("bfloat", "i16")
-        return engine.generate(text, host.triple, host.cpu, host.features), module.entries
+        return engine.generate(text, host.triple, host.cpu, host.features), entries
 
     def load(self, code):
         return CpuBackend(self.host).load(code)

@@ -7,8 +7,8 @@ import pytest
 
 from tenfold import prims as p
 from tenfold.compiler.cuda.backend import CudaBackend
-from tenfold.compiler.executable import has_code
 from tenfold.compiler.llvm.arithmetic import DTYPES
+from tenfold.compiler.regions import has_code
 from tenfold.prims.elementwise import Elementwise
 from tenfold.prims.ir import PRIMITIVES, parameter
 from tests.compiler.programs import check_program, check_seed, traced
@@ -148,7 +148,7 @@ def test_a_region_is_replayed_as_a_graph(simulator):
 
 
 def test_the_implicit_product_keeps_its_tile_in_registers():
-    from tenfold.compiler.executable import compile_program
+    from tenfold.compiler.regions import compile_program
     from tenfold.prims.program import Program
 
     class Texts:

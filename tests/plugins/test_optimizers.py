@@ -8,7 +8,7 @@ import pytest
 from tenfold.extend import register_optimizer
 
 import tenfold as tf
-from tenfold.compiler import executable
+from tenfold.compiler import regions
 from tenfold.compiler.passes.rewriting import Pass, disabled_passes
 from tenfold.runtime.optimizers import OPTIONAL_PASSES
 
@@ -230,7 +230,7 @@ def test_an_option_reaches_the_compiler_and_its_cache(monkeypatch):
     monkeypatch.setenv("TENFOLD_COMPILE", "always")
     ran = []
     spy = Pass("simplify", [], then=lambda program: ran.append(None) or program)
-    monkeypatch.setattr(executable, "PASSES", [spy, *executable.PASSES])
+    monkeypatch.setattr(regions, "PASSES", [spy, *regions.PASSES])
     for is_on in False, True:
         set_options({"arithmetic_optimization": is_on})
         assert tf.function(lambda x: tf.reduce_sum(x * x + x))(tf.ones([37, 3])) == 222
@@ -238,7 +238,7 @@ def test_an_option_reaches_the_compiler_and_its_cache(monkeypatch):
 
 
 def test_every_optional_pass_has_a_switch():
-    source = "".join(path.read_text() for path in Path(executable.__file__).parent.rglob("*.py"))
+    source = "".join(path.read_text() for path in Path(regions.__file__).parent.rglob("*.py"))
     optional = re.findall(r'Pass\(\s*"([\w-]+)"(?!.*required=True)', source)
     asked = re.findall(r'"([\w-]+)" (?:not )?in disabled_passes', source)
     assert {*optional, *asked} == OPTIONAL_PASSES

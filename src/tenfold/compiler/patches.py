@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold import prims as p
-from tenfold.compiler.executable import InPlace
+from tenfold.compiler.backend import InPlace
 from tenfold.prims import Shape, Value
 from tenfold.prims.ir import building, parameter
 from tenfold.prims.program import Program, Updates

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 
 from tenfold.base.forking import renewed
-from tenfold.compiler.executable import Executable, InPlace, load_or_compile
+from tenfold.compiler.backend import InPlace
+from tenfold.compiler.executable import Executable, load_or_compile
 from tenfold.compiler.fingerprint import fingerprint
 from tenfold.compiler.llvm.arithmetic import DTYPES
 from tenfold.compiler.patches import FILLS_IN_PLACE, Patches

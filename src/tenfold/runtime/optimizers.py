@@ -9,8 +9,8 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from tenfold.base import errors, plugins, protos
-from tenfold.compiler.executable import PASSES
 from tenfold.compiler.passes.rewriting import VETOES
+from tenfold.compiler.regions import PASSES
 from tenfold.core.defaults import defaults
 from tenfold.core.functions import Function
 from tenfold.prims.tracing import tracing

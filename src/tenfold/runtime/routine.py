@@ -23,7 +23,8 @@ from tenfold.prims.program import NO_UPDATES, Program, Updates
 from tenfold.runtime.devices import Device
 
 if TYPE_CHECKING:
-    from tenfold.compiler.executable import Executable, InPlace
+    from tenfold.compiler.backend import InPlace
+    from tenfold.compiler.executable import Executable
 
 # Estimates, in seconds.
 _START_LLVM = 0.1

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.compiler.backend import Backend, Body, Prepared, Run
 from tenfold.compiler.cpu import product, winograd, winograd_gradient, winograd_streamed
+from tenfold.compiler.cpu.entry import IMPORTS, Entry, EntryPoint
 from tenfold.compiler.cpu.kernel import Slot
-from tenfold.compiler.cpu.module import IMPORTS, Entry, Module
+from tenfold.compiler.cpu.module import Module
 from tenfold.compiler.cpu.pool import pool_for
 from tenfold.compiler.cpu.target import Target, host_target
 from tenfold.compiler.elements import LINE
-from tenfold.compiler.executable import Backend, Body, Prepared, Run
 from tenfold.compiler.llvm import engine
 from tenfold.compiler.memory import aligned_bytes, giving_back
 from tenfold.compiler.passes.convolutions import EXPAND_CONVOLUTIONS
@@ -168,17 +169,14 @@ class CpuBackend(Backend):
         is_slight = all(x.size <= _SLIGHT for node in work for x in (node, *node.inputs))
         return len(work) > (2 if is_slight and not (alone or any(map(programs_of, work))) else 0)
 
-    def module(self, regions: Sequence[Body]) -> Module:
+    def source(self, regions: Sequence[Body]) -> tuple[str, list[Entry]]:
         module = Module(self.target, self.timed)
-        for body in regions:
-            module.add_region(body)
-        return module
+        entries = [EntryPoint(module, *body).write(f"region{n}") for n, body in enumerate(regions)]
+        return module.text(), entries
 
     def build(self, regions: Sequence[Body]) -> tuple[bytes, list[Entry]]:
-        module, target = self.module(regions), self.target
-        return engine.generate(
-            module.text(), target.triple, target.cpu, target.features
-        ), module.entries
+        (text, entries), target = self.source(regions), self.target
+        return engine.generate(text, target.triple, target.cpu, target.features), entries
 
     def load(self, code: tuple[bytes, list[Entry]]) -> list[Launcher]:
         image, entries = code

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.compiler.backend import Backend, Body, Prepared, Run
 from tenfold.compiler.cuda import product
 from tenfold.compiler.cuda.arrays import DeviceArray, read, write
 from tenfold.compiler.cuda.card import Card
 from tenfold.compiler.cuda.kernel import MULTIPROCESSORS
 from tenfold.compiler.cuda.module import Choose, Entry, Launch, Module, Multiply, Repeat
-from tenfold.compiler.executable import Backend, Body, Prepared, Run
 from tenfold.compiler.passes.convolutions import EXPAND_CONVOLUTIONS
 from tenfold.compiler.passes.reductions import in_two_steps
 from tenfold.compiler.passes.rewriting import Facts, Pass
