@@ -60,6 +60,13 @@ def test_random_programs(seed):
     check_seed(Wide(), seed)
 
 
+def test_winograd_with_filters_as_they_lie():
+    rng = np.random.default_rng(0)
+    x, w = (rng.integers(-2, 3, s).astype("f4") for s in [(1, 11, 12, 250), (3, 3, 250, 245)])
+    program = traced(lambda x, w: [p.rint(p.convolve(x, w, (1, 1), (1, 1), [(1, 1)] * 2))], x, w)
+    check_program(Wide(), program, [x], [w])
+
+
 def rounded(x):
     return x.astype(ml_dtypes.bfloat16).astype(np.float32)
 
