@@ -410,6 +410,14 @@ def test_ways_to_send(server, options):
     assert server.curl("m:predict", body, *options) == (200, {"predictions": [ROW]})
 
 
+def test_large_bodies(server):
+    rows = np.random.default_rng(0).normal(size=(20_000, 2))
+    body = json.dumps({"signature_name": "float64", "instances": rows.tolist()})
+    assert server.ask("m:predict", body) == (200, {"predictions": rows.tolist()})
+    status, reply = server.ask("m:predict", body[:-2] + ", [1]]}")
+    assert status == 400 and "lists of 1 and 2 items" in reply["error"]
+
+
 def test_compressed_bodies(server):
     def ask(body, encoding="gzip"):
         return server.ask("m:predict", body, headers={"Content-Encoding": encoding})[0]

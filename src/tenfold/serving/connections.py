@@ -20,7 +20,8 @@ from tenfold.serving.signatures import Steps
 LINGER_SECONDS = 5
 ENCODINGS = b"gzip", b"deflate"
 _IDLE_SECONDS = 60  # a client that is silent for this long, or up to twice this, is dropped
-_A_READ = 1 << 18  # bytes
+_A_READ = 1 << 18  # bytes, besides those of a body that is awaited
+_LONGEST_READ = 1 << 22
 
 Body = bytes | bytearray
 T = TypeVar("T")
@@ -44,7 +45,7 @@ class Port:
         self._connect, self.body_limit, self.queue_limit = connect, body, queue
         self.loop = asyncio.get_running_loop()
         self.connections: set[Connection] = set()
-        self.buffer = memoryview(bytearray(_A_READ))  # which every connection reads into
+        self.buffer = memoryview(bytearray(_LONGEST_READ))  # which every connection reads into
         self.waiting = self.bytes_held = 0
         self.is_draining = False
 
@@ -123,6 +124,7 @@ class Connection(asyncio.BufferedProtocol):
     def __init__(self, port: Port) -> None:
         self.port = port
         self.was_heard = True
+        self.awaited = 0  # bytes of a body that are known to be coming
         self.held = 0  # bytes of requests that have no job yet
 
     def received(self, data: memoryview) -> None:
@@ -147,7 +149,8 @@ class Connection(asyncio.BufferedProtocol):
         self.hold(-self.held)
 
     def get_buffer(self, sizehint: int) -> memoryview:
-        return self.port.buffer
+        """Large bodies are taken whole, so that work starts on one while the others arrive."""
+        return self.port.buffer[: _A_READ + self.awaited]
 
     def buffer_updated(self, nbytes: int) -> None:
         self.was_heard = True

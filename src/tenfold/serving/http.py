@@ -137,12 +137,13 @@ class Http(Connection):
             check(limits.REQUEST_HEAD, self._size, 431)
 
     def on_headers_complete(self) -> None:
-        check(self.port.body_limit, int(self._headers.get(b"content-length", 0)), 413)
+        check(self.port.body_limit, size := int(self._headers.get(b"content-length", 0)), 413)
+        self.awaited = size
         if b"expect" in self._headers and not (self._ready or self._job):
             self.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     def on_body(self, part: bytes) -> None:
-        self._overhead = 0
+        self._overhead, self.awaited = 0, max(self.awaited - len(part), 0)
         self.hold(len(part))
         check(self.port.body_limit, len(self._body) + len(part), 413)
         check(limits.QUEUED_BYTES, self.port.bytes_held, 503)

@@ -211,7 +211,7 @@ class Http2(Connection):
             table = self._decoder.header_table.dynamic_entries
             before = tuple(table)
             try:
-                headers = dict(self._decoder.decode(block, raw=True))  # type: ignore[arg-type]
+                headers = dict(self._decoder.decode(block, raw=True))
             except hpack.HPACKError:
                 raise _Broken(_COMPRESSION_ERROR) from None
             self._known = {block: headers} if tuple(table) == before else {}

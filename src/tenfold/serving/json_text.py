@@ -12,13 +12,13 @@ from tenfold.base import errors, limits
 from tenfold.serving import json_numbers
 
 _SMALL = 4096  # bytes, below which Python's lists cost less than checking for arrays
-_LARGE = 16 << 20  # bytes, above which the parser's memory is not kept
-_parser = simdjson.Parser()  # only the event loop's thread parses
+LARGE = 1 << 18  # bytes, above which a text is parsed on a worker
+_parser = simdjson.Parser()  # for the event loop's thread
 
 
 def parse(body: bytes | bytearray, *, arrays: bool = False) -> Any:
     """With `arrays`, a large rectangular list of numbers may come as an int64 or float64 array."""
-    parser = _parser if len(body) <= _LARGE else simdjson.Parser()
+    parser = _parser if len(body) <= LARGE else simdjson.Parser()
     if arrays and len(body) >= _SMALL and (document := _with_arrays(body)) is not None:
         return document
     try:

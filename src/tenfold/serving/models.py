@@ -156,7 +156,7 @@ def _inventory(path: str) -> Hashable:
 
 class Models:
     def __init__(self, settings: Settings, workers: Executor) -> None:
-        self._settings, self._workers = settings, workers
+        self._settings, self.workers = settings, workers
         self._sources = settings.sources()
         self._complaints: list[str] = []
         self._held: set[Version] = set()  # those that were served at the last look
@@ -187,7 +187,7 @@ class Models:
         except (errors.OpError, ValueError) as problem:
             complaints.append(f"the models stay as they were: {problem}")
         for name, source in self._sources.items():
-            model = self.by_name.get(name) or Model(name, self._settings, self._workers)
+            model = self.by_name.get(name) or Model(name, self._settings, self.workers)
             models[name] = model
             try:
                 model.refresh(source)

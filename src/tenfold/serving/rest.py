@@ -18,7 +18,7 @@ from tenfold.serving.functions import Arrays
 from tenfold.serving.http import Http, Reply
 from tenfold.serving.methods import invalid
 from tenfold.serving.models import Models
-from tenfold.serving.signatures import Signature, Steps
+from tenfold.serving.signatures import Signature, Steps, waiting
 from tenfold.serving.versions import Version
 
 _PATH = re.compile(
@@ -127,7 +127,11 @@ class Routes:
             if route.action not in _POSTS:
                 return self._get(route, began)
             version = self._models[route.model].find(route.number, route.label)
-            request = json_text.parse(body, arrays=route.action == "predict")
+            parse = partial(json_text.parse, arrays=route.action == "predict")
+            if len(body) <= json_text.LARGE:
+                request = parse(body)
+            else:
+                request = yield from waiting(self._models.workers.submit(parse, body))
             if type(request) is not dict:
                 raise invalid("the request must be a JSON object")
             if type(key := request.get("signature_name", "")) is not str:

@@ -31,6 +31,11 @@ T = TypeVar("T")
 Steps = Generator[Future[Any], None, T]
 
 
+def waiting(work: Future[T]) -> Steps[T]:
+    yield work
+    return work.result()
+
+
 class _Habit:
     """What is known of the calls with one set of shapes."""
 
@@ -84,10 +89,8 @@ class Signature:
         return self._workers.submit(self.run, inputs)
 
     def __call__(self, inputs: Arrays) -> Steps[Arrays]:
-        if not isinstance(outputs := self.start(inputs), Future):
-            return outputs
-        yield outputs
-        return outputs.result()
+        outputs = self.start(inputs)
+        return (yield from waiting(outputs)) if isinstance(outputs, Future) else outputs
 
     def run(self, inputs: Arrays) -> Arrays:
         shapes = _shapes(inputs)

@@ -207,7 +207,7 @@ def _sequences(step: Any, operands: Sequence[Any], loose: list[bool]) -> list[An
         if rest.any():
             raise ValueError("a feature ends within a step")
         dense.insert(place, _rows(own, bounds))
-    splits = map(np.asarray, splits, [dtype.numpy for dtype in attrs["ragged_split_types"]])
+    splits = list(map(np.asarray, splits, [x.numpy for x in attrs["ragged_split_types"]]))
     return [column for part in (*results, dense, values, splits) for column in part]
 
 
