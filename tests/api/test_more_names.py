@@ -139,6 +139,8 @@ n.where(i, x, 0.0), n.clip(x, 0, None), n.isclose(x, x), n.sort(x), n.repeat(i, 
 n.split(x, [1], 1), n.split(x, 2), n.copy(x), n.sinc(x), n.sinc(x * 0)
 n.angle(x), n.deg2rad(x), n.rad2deg(x), n.take_along_axis(x, i[:1], 1)
 n.take_along_axis(x, i % 2, 0), n.max(x, 1, True), n.all(i, 0, True), n.std(x, 0, True)
+n.var(i), n.var(x, 1, ddof=1), n.var(x, None, n.float32, None, 2, True), n.var(x, 0)
+n.amax(x, 1, None, True), n.amin(i, 0), n.mean(x, 0, None, None, True), n.sum(x, 0, None, True)
 """.strip().splitlines()
 test_numpy = rows_test(
     [

@@ -211,11 +211,6 @@ def test_eager_control_flow_gives_a_lone_result_bare(tensorflow):
     assert program(ours) == program(tensorflow.compat.v1)
 
 
-def test_shards_that_are_dealt_out_in_turn_are_refused():
-    with pytest.raises(NotImplementedError, match="div"):
-        ours.nn.embedding_lookup_sparse([X, X], ours.sparse.from_dense([[1, 2]]), None)
-
-
 def test_a_graphs_variable_keeps_its_synchronization(tensorflow):
     def program(tf):
         with tf.Graph().as_default():

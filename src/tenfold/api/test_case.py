@@ -270,8 +270,27 @@ class _EagerSession:
 
 def _reals(x: Any) -> np.ndarray:
     """A flat copy, in which a complex number takes two places."""
-    array = np.array(tf.convert_to_tensor(x)).ravel()
+    array = np.array(x).ravel()
     return array.view(array.real.dtype)
+
+
+def jacobians(
+    forward: Callable[[Any], Any], backward: Callable[[Any], Any], x: np.ndarray, delta: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The Jacobian of `forward` at `x`: from its gradient `backward`, and by finite differences."""
+
+    def like(reals: np.ndarray, model: np.ndarray) -> np.ndarray:
+        return reals.view(model.dtype).reshape(model.shape)
+
+    def moved(step: np.ndarray) -> np.ndarray:
+        return _reals(forward(like(start + step, x)))
+
+    start, flat = _reals(x), _reals(y := np.array(forward(x)))
+    seeds = np.eye(len(flat), dtype=flat.dtype)
+    exact = np.array([_reals(backward(like(seed, y))) for seed in seeds], start.dtype)
+    steps = (np.eye(len(start)) * delta).astype(start.dtype)
+    columns = np.array([(moved(s) - moved(-s)) / (2 * delta) for s in steps], start.dtype)
+    return exact.reshape(len(flat), len(start)), columns.reshape(len(start), len(flat)).T
 
 
 def compute_gradient(f: Callable[..., Any], x: Any, delta: float | None = None) -> Any:
@@ -279,25 +298,18 @@ def compute_gradient(f: Callable[..., Any], x: Any, delta: float | None = None) 
     if not isinstance(x, list | tuple):
         raise ValueError(f"`x` must be a list or tuple of the arguments of `f`, not {x!r:.80}")
     xs, delta = list(map(tf.convert_to_tensor, x)), 2.0**-10 if delta is None else delta
-
-    def like(reals: np.ndarray, model: Any) -> Any:
-        return tf.constant(reals.view(model.dtype.as_numpy_dtype).reshape(model.shape))
-
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(xs)
         y = tf.convert_to_tensor(f(*xs))
-    seeds = np.eye(len(flat := _reals(y)), dtype=flat.dtype)
-    rows = [tape.gradient(y, xs, like(seed, y), tf.UnconnectedGradients.ZERO) for seed in seeds]
 
     def both(place: int) -> tuple[np.ndarray, np.ndarray]:
-        start = _reals(xs[place])
+        def forward(at: np.ndarray) -> Any:
+            return tf.convert_to_tensor(f(*xs[:place], tf.constant(at), *xs[place + 1 :]))
 
-        def moved(step: np.ndarray) -> np.ndarray:
-            return _reals(f(*xs[:place], like(start + step, xs[place]), *xs[place + 1 :]))
+        def backward(seed: np.ndarray) -> Any:
+            slope = tape.gradient(y, xs[place], tf.constant(seed), tf.UnconnectedGradients.ZERO)
+            return tf.convert_to_tensor(slope)
 
-        steps = (np.eye(len(start)) * delta).astype(start.dtype)
-        columns = np.array([(moved(s) - moved(-s)) / (2 * delta) for s in steps], start.dtype)
-        exact = np.array([_reals(row[place]) for row in rows], start.dtype)
-        return exact.reshape(len(flat), len(start)), columns.reshape(len(start), len(flat)).T
+        return jacobians(forward, backward, np.array(xs[place]), delta)
 
     return tuple(zip(*map(both, range(len(xs))), strict=True))

@@ -125,6 +125,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _message(problem: Exception, options: argparse.Namespace) -> str:
     """What went wrong. Unless it names a file already, it is about the model."""
     text = str(problem.args[0] if isinstance(problem, KeyError) else problem)
+    if isinstance(problem, ModuleNotFoundError) and problem.name == "orjson":
+        return "From Python 3.15, CSV and JSON Lines need `pip install orjson`"
     given = [vars(options).get(name) for name in ("model", "input", "output", "trace", "labels")]
     paths = [path for each in given for path in (each if isinstance(each, list) else [each])]
     is_plain = paths[0] is None or any(path and path in text for path in paths)

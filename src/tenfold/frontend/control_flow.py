@@ -18,12 +18,14 @@ from tenfold.frontend.specs import TypeSpec, components, compose, decompose, des
 from tenfold.frontend.tracing import (
     FuncGraph,
     apply_functional,
+    inside_function,
     op_running,
     placeholders,
     shared_captures,
 )
 
 Thunk = Callable[[], Any]
+_is_v2 = True
 
 
 def _outline(structure: Any) -> Any:
@@ -116,7 +118,21 @@ def scalar_condition(value: Any) -> Any:
     return ops.Squeeze(tensor)
 
 
+def control_flow_v2_enabled() -> bool:
+    """False after `disable_control_flow_v2`, except in a `tf.function`."""
+    return _is_v2 or inside_function()
+
+
+def use_control_flow_v2(is_v2: bool) -> None:
+    """Branches are functions either way. Only how they return a list of one differs."""
+    global _is_v2
+    _is_v2 = is_v2
+
+
 def unwrapped(result: Any) -> Any:
+    """The item of a list of one, where TensorFlow's branches give that unless they are strict."""
+    if graph_being_built() is not None and control_flow_v2_enabled():
+        return result
     return result[0] if type(result) in (list, tuple) and len(result) == 1 else result
 
 

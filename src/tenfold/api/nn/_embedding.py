@@ -13,12 +13,19 @@ from tenfold.frontend.composite import RaggedTensor, SparseTensor
 from tenfold.frontend.dimensions import sizes_of
 
 
+class DealtShards(list[Any]):
+    """Shards that take the rows in turn. In a plain list, each holds one run of rows."""
+
+
 def _gather_sharded(shards: Sequence[Any], ids: Any) -> Any:
-    """Each shard holds the rows that follow those of the one before."""
     flat, count = tf.reshape(ids, [-1]), len(shards)
-    starts = tf.cumsum(tf.cast([tf.shape(x)[0] for x in shards], ids.dtype), exclusive=True)
-    homes = tf.searchsorted(starts[1:], flat, "right")
-    rows = tf.dynamic_partition(flat - tf.gather(starts, homes), homes, count)
+    if isinstance(shards, DealtShards):
+        homes, within = tf.cast(flat % count, dtypes.int32), flat // count
+    else:
+        starts = tf.cumsum(tf.cast([tf.shape(x)[0] for x in shards], ids.dtype), exclusive=True)
+        homes = tf.searchsorted(starts[1:], flat, "right")
+        within = flat - tf.gather(starts, homes)
+    rows = tf.dynamic_partition(within, homes, count)
     places = tf.dynamic_partition(tf.range(tf.size(flat)), homes, count)
     found = tf.dynamic_stitch(places, list(map(tf.gather, shards, rows)))
     return tf.reshape(found, tf.concat([tf.shape(ids), tf.shape(found)[1:]], 0))

@@ -31,9 +31,9 @@ def moments(
     # Half precision is too narrow for sums of squares.
     wide = tf.cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
     mean = tf.reduce_mean(wide, axes, keepdims=True)
-    variance = tf.reduce_mean(ops.SquaredDifference(wide, ops.StopGradient(mean)), axes, keepdims)
+    variance = tf.reduce_mean(ops.SquaredDifference(wide, ops.StopGradient(mean)), axes, True)
     if not keepdims:
-        mean = tf.squeeze(mean, axes)
+        mean, variance = tf.squeeze(mean, axes), tf.squeeze(variance, axes)
     return tf.cast(mean, x.dtype), tf.cast(variance, x.dtype)
 
 

@@ -10,7 +10,7 @@ _PROTOS = """
     Event HistogramProto SessionLog Summary SummaryMetadata
 """
 _GRAPHS = """
-    control_flow_v2_enabled enable_control_flow_v2 executing_eagerly_outside_functions
+    disable_control_flow_v2 enable_control_flow_v2 executing_eagerly_outside_functions
     resource_variables_enabled
     GraphKeys add_to_collection disable_eager_execution disable_v2_behavior enable_eager_execution
     get_collection get_collection_ref global_variables global_variables_initializer local_variables
@@ -20,7 +20,7 @@ _GRAPHS = """
 """
 _INITIALIZERS = """
     constant_initializer glorot_normal_initializer glorot_uniform_initializer ones_initializer
-    orthogonal_initializer
+    orthogonal_initializer uniform_unit_scaling_initializer
     random_normal_initializer random_uniform_initializer truncated_normal_initializer
     variance_scaling_initializer zeros_initializer
 """
@@ -33,7 +33,7 @@ _VARIABLES = """
 _FUNCTIONS = """
     Print batch_gather colocate_with div setdiff1d sparse_to_dense to_bfloat16 to_complex64
     to_complex128 to_double to_float to_int32 to_int64 where convert_to_tensor_or_sparse_tensor
-    cond while_loop
+    cond no_regularizer while_loop
 """
 
 # Of two modules with one name, the later wins.
@@ -63,6 +63,9 @@ __getattr__, __dir__ = _namespace.lazy(
         "api.compat.v1.image": "image:",
         "api.compat.v1.initial_values": _INITIALIZERS,
         "api.compat.v1.io": "io:",
+        "api.compat.v1.distributions": "distributions:",
+        "api.compat.v1.layers": "layers:",
+        "api.compat.v1.test": "test:",
         "api.compat.v1.logging": "logging:",
         "api.compat.v1.losses": "losses:",
         "api.compat.v1.math": "math:",
@@ -78,6 +81,8 @@ __getattr__, __dir__ = _namespace.lazy(
         "api.compat.v1.wrapped": "wrap_function",
         "base.protos": _PROTOS,
         "core.graph": f"{_namespace.TOP_LEVEL['core.graph']} get_default_graph reset_default_graph",
+        "frontend.control_flow": _namespace.TOP_LEVEL["frontend.control_flow"]
+        + " control_flow_v2_enabled",
         "runtime.session": "InteractiveSession Session get_default_session",
     },
 )

@@ -23,7 +23,6 @@ from tenfold.api import raw_ops as raw_ops
 from tenfold.api import sets as sets
 from tenfold.api import signal as signal
 from tenfold.api import sysconfig as sysconfig
-from tenfold.api import test as test
 from tenfold.api import types as types
 from tenfold.api import version as version
 from tenfold.api.clipping import clip_by_global_norm as clip_by_global_norm
@@ -32,12 +31,14 @@ from tenfold.api.clipping import clip_by_value as clip_by_value
 from tenfold.api.compat.v1 import app as app
 from tenfold.api.compat.v1 import data as data
 from tenfold.api.compat.v1 import debugging as debugging
+from tenfold.api.compat.v1 import distributions as distributions
 from tenfold.api.compat.v1 import flags as flags
 from tenfold.api.compat.v1 import gfile as gfile
 from tenfold.api.compat.v1 import graph_util as graph_util
 from tenfold.api.compat.v1 import image as image
 from tenfold.api.compat.v1 import initializers as initializers
 from tenfold.api.compat.v1 import io as io
+from tenfold.api.compat.v1 import layers as layers
 from tenfold.api.compat.v1 import logging as logging
 from tenfold.api.compat.v1 import losses as losses
 from tenfold.api.compat.v1 import math as math
@@ -50,6 +51,7 @@ from tenfold.api.compat.v1 import saved_model as saved_model
 from tenfold.api.compat.v1 import sparse as sparse
 from tenfold.api.compat.v1 import strings as strings
 from tenfold.api.compat.v1 import summary as summary
+from tenfold.api.compat.v1 import test as test
 from tenfold.api.compat.v1 import train as train
 from tenfold.api.compat.v1.aliases import GIT_VERSION as GIT_VERSION
 from tenfold.api.compat.v1.aliases import VERSION as VERSION
@@ -301,6 +303,7 @@ from tenfold.api.compat.v1.functions import (
     convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
 )
 from tenfold.api.compat.v1.functions import div as div
+from tenfold.api.compat.v1.functions import no_regularizer as no_regularizer
 from tenfold.api.compat.v1.functions import setdiff1d as setdiff1d
 from tenfold.api.compat.v1.functions import sparse_to_dense as sparse_to_dense
 from tenfold.api.compat.v1.functions import to_bfloat16 as to_bfloat16
@@ -315,7 +318,7 @@ from tenfold.api.compat.v1.functions import while_loop as while_loop
 from tenfold.api.compat.v1.graphs import GraphKeys as GraphKeys
 from tenfold.api.compat.v1.graphs import add_to_collection as add_to_collection
 from tenfold.api.compat.v1.graphs import add_to_collections as add_to_collections
-from tenfold.api.compat.v1.graphs import control_flow_v2_enabled as control_flow_v2_enabled
+from tenfold.api.compat.v1.graphs import disable_control_flow_v2 as disable_control_flow_v2
 from tenfold.api.compat.v1.graphs import disable_eager_execution as disable_eager_execution
 from tenfold.api.compat.v1.graphs import disable_v2_behavior as disable_v2_behavior
 from tenfold.api.compat.v1.graphs import enable_control_flow_v2 as enable_control_flow_v2
@@ -360,6 +363,9 @@ from tenfold.api.compat.v1.initial_values import (
 )
 from tenfold.api.compat.v1.initial_values import (
     truncated_normal_initializer as truncated_normal_initializer,
+)
+from tenfold.api.compat.v1.initial_values import (
+    uniform_unit_scaling_initializer as uniform_unit_scaling_initializer,
 )
 from tenfold.api.compat.v1.initial_values import (
     variance_scaling_initializer as variance_scaling_initializer,
@@ -594,6 +600,7 @@ from tenfold.frontend.callbacks import py_function as py_function
 from tenfold.frontend.composite import RaggedTensor as RaggedTensor
 from tenfold.frontend.composite import SparseTensor as SparseTensor
 from tenfold.frontend.control_flow import case as case
+from tenfold.frontend.control_flow import control_flow_v2_enabled as control_flow_v2_enabled
 from tenfold.frontend.control_flow import group as group
 from tenfold.frontend.control_flow import no_op as no_op
 from tenfold.frontend.control_flow import switch_case as switch_case

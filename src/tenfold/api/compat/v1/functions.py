@@ -66,6 +66,10 @@ def colocate_with(op: Any, ignore_existing: bool = False) -> Any:
     return nullcontext()
 
 
+def no_regularizer(_: Any) -> None:
+    """Stands in for a scope's regularizer, and adds no loss."""
+
+
 def div(x: Any, y: Any, name: str | None = None) -> Any:
     """Division, which for integers rounds down."""
     x = tf.convert_to_tensor(x, dtype_hint=getattr(y, "dtype", None))
@@ -101,9 +105,9 @@ def cond(
     fn1: Any = None,
     fn2: Any = None,
 ) -> Any:
-    """`tf.cond`. Unless it is `strict`, eagerly it gives the item of a list of one."""
+    """`tf.cond`. Unless it is `strict`, a list of one may come back as its item."""
     result = tf.cond(pred, true_fn or fn1, false_fn or fn2, name)
-    return unwrapped(result) if tf.executing_eagerly() and not strict else result
+    return result if strict else unwrapped(result)
 
 
 def while_loop(

@@ -14,6 +14,7 @@ from tenfold.core.graph import (
     outermost_graph,
 )
 from tenfold.frontend.composite import SparseTensor
+from tenfold.frontend.control_flow import use_control_flow_v2
 
 
 class GraphKeys:
@@ -143,11 +144,13 @@ def enable_eager_execution() -> None:
 def disable_v2_behavior() -> None:
     """Builds graphs by default, and gives shapes their old items."""
     disable_eager_execution()
+    disable_control_flow_v2()
     dimensions.disable_v2_tensorshape()
 
 
 def enable_v2_behavior() -> None:
     enable_eager_execution()
+    enable_control_flow_v2()
     dimensions.enable_v2_tensorshape()
 
 
@@ -160,12 +163,13 @@ def resource_variables_enabled() -> bool:
     return True
 
 
-def control_flow_v2_enabled() -> bool:
-    return True
-
-
 def enable_control_flow_v2() -> None:
-    """Branches and loops are always functions."""
+    use_control_flow_v2(True)
+
+
+def disable_control_flow_v2() -> None:
+    """From now on, a graph's `cond` and `case` give the item of a list of one."""
+    use_control_flow_v2(False)
 
 
 def enable_resource_variables() -> None:

@@ -154,3 +154,16 @@ class glorot_normal_initializer(variance_scaling_initializer):
 
     def __init__(self, seed: int | None = None, dtype: Any = "float32") -> None:
         super().__init__(1.0, "fan_avg", "truncated_normal", seed, dtype)
+
+
+@dataclass(eq=False)
+class uniform_unit_scaling_initializer(Initializer):
+    """Samples uniformly, so that a product with the weight keeps its input's variance."""
+
+    factor: float = 1.0
+    seed: int | None = None
+    dtype: Any = "float32"
+
+    def _make(self, shape: Any, dtype: Any) -> Any:
+        limit = self.factor * math.sqrt(3 / max(math.prod(map(int, shape[:-1])), 1))
+        return tf.random.uniform(shape, -limit, limit, dtype, self.seed)

@@ -7,7 +7,8 @@ from tenfold.api.compat.v1.initial_values import variance_scaling_initializer as
 
 _KINDS = """
     constant glorot_normal glorot_uniform global_variables local_variables ones orthogonal
-    random_normal random_uniform truncated_normal variables variance_scaling zeros
+    random_normal random_uniform truncated_normal uniform_unit_scaling variables
+    variance_scaling zeros
 """
 _TABLE = {kind: f"compat.v1.{kind}_initializer" for kind in _KINDS.split()}
 _TABLE["tables_initializer"] = "compat.v1.tables_initializer"

@@ -6,6 +6,7 @@ from typing import Any
 import tenfold as _tf
 from tenfold.api.compat.v1 import aliases as _aliases
 from tenfold.api.namespace import lazy as _lazy
+from tenfold.api.nn._embedding import DealtShards as _DealtShards
 from tenfold.core.calling import ops as _ops
 
 _POOL = "value>input ksize strides padding data_format name input"
@@ -14,6 +15,7 @@ _SAMPLED = (
     "weights biases labels inputs num_sampled num_classes num_true sampled_values "
     "remove_accidental_hits partition_strategy> name"
 )
+_BACKPROP = "out_backprop strides padding use_cudnn_on_gpu data_format dilations name"
 _RNNS = ("bidirectional_dynamic_rnn", "dynamic_rnn", "static_bidirectional_rnn", "static_rnn")
 _TABLE = {
     **{
@@ -45,6 +47,13 @@ _TABLE = {
     "keepdims",
     "weighted_moments": "nn.weighted_moments x axes frequency_weights name keep_dims>keepdims "
     "keepdims",
+    "weighted_cross_entropy_with_logits": "nn.weighted_cross_entropy_with_logits labels logits "
+    "pos_weight name targets>labels",
+    "conv2d_backprop_filter": f"raw_ops.Conv2DBackpropFilter input filter_sizes {_BACKPROP}",
+    "conv2d_backprop_input": f"raw_ops.Conv2DBackpropInput input_sizes filter {_BACKPROP} "
+    "filters>filter",
+    "depthwise_conv2d_native": "raw_ops.DepthwiseConv2dNative input filter strides padding "
+    "data_format dilations name",
     "avg_pool_v2": "nn.avg_pool",
     "conv1d": "nn.conv1d value>input filters stride padding use_cudnn_on_gpu> data_format name "
     "input dilations",
@@ -179,18 +188,19 @@ def softmax_cross_entropy_with_logits(
 
 
 def _with_shards(name: str, parameters: str, usual: str = "mod") -> Any:
-    """Today's function, which deals rows out to shards only as the strategy "div" does."""
+    """Today's function, with a choice of how rows are shared out among shards."""
     function = _aliases.adapted(name, f"nn.{name} {parameters}")
 
     @_wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         given = function.__signature__.bind(*args, **kwargs).arguments
-        shards, strategy = next(iter(given.values())), given.get("partition_strategy", usual)
-        if isinstance(shards, list | tuple) and len(shards) > 1 and strategy != "div":
-            raise NotImplementedError(
-                "Tenfold looks up in shards only with partition_strategy='div'"
-            )
-        return function(*args, **kwargs)
+        strategy = given.get("partition_strategy", usual)
+        for table in given.keys() & {"params", "embedding_weights", "weights", "biases"}:
+            if isinstance(shards := given[table], list) and shards[1:] and strategy != "div":
+                if strategy != "mod":
+                    raise ValueError(f"partition_strategy must be 'mod' or 'div', not {strategy!r}")
+                given[table] = _DealtShards(shards)
+        return function(**given)
 
     return call
 

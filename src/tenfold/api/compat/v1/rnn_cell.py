@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import tenfold as tf
+from tenfold.api.compat.v1.templates import Scoped
 from tenfold.api.compat.v1.variables import get_variable, variable_scope
 from tenfold.api.module import snake_case
 
@@ -20,12 +21,11 @@ class LSTMStateTuple(NamedTuple):
         return self.c.dtype
 
 
-class RNNCell:
+class RNNCell(Scoped):
     """One step of a recurrent network. A subclass has `call`, `state_size` and `output_size`."""
 
     state_size: Any
     output_size: Any
-    _scope: Any = None
     _name = _reuse = None
 
     def __init__(self, name: Any = None, dtype: Any = None, _reuse: Any = None) -> None:
@@ -33,17 +33,8 @@ class RNNCell:
 
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         """The output and the next state."""
-        if self._scope is None:
-            names = scope or self._name, snake_case(type(self).__name__)
-            with variable_scope(*names, reuse=self._reuse, auxiliary_name_scope=False) as own:
-                self._scope = own
-        with variable_scope(self._scope, custom_getter=self._get):
+        with self._entered(scope or self._name, snake_case(type(self).__name__), self._reuse):
             return self.call(inputs, state)
-
-    def _get(self, getter: Any, name: str, **options: Any) -> Any:
-        if name not in (made := vars(self).setdefault("_variables", {})):
-            made[name] = getter(name, **options)
-        return made[name]
 
     def call(self, inputs: Any, state: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} has no `call`")
@@ -51,12 +42,6 @@ class RNNCell:
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         """The state at the start of a batch."""
         return zeros_for(self.state_size, batch_size, dtype)
-
-    @property
-    def variables(self) -> list[Any]:
-        return list(vars(self).get("_variables", {}).values())
-
-    trainable_variables = trainable_weights = weights = variables
 
 
 def zeros_for(sizes: Any, batch_size: Any, dtype: Any) -> Any:

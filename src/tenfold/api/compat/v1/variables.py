@@ -43,13 +43,15 @@ class Variable(metaclass=_AnyVariable):
         name: str | None = None,
         *,
         dtype: Any = None,
+        expected_shape: Any = None,
         constraint: Any = None,
         use_resource: bool | None = None,
+        synchronization: Any = tf.VariableSynchronization.AUTO,
+        aggregation: Any = tf.VariableAggregation.NONE,
         shape: Any = None,
     ) -> Any:
-        return make_variable(
-            initial_value, trainable, validate_shape, name, dtype, constraint, shape, collections
-        )
+        options = dtype, constraint, shape, collections, synchronization, aggregation
+        return make_variable(initial_value, trainable, validate_shape, name, *options)
 
 
 @dataclass
@@ -226,6 +228,8 @@ def get_variable(
     use_resource: bool | None = None,
     custom_getter: Any = None,
     constraint: Any = None,
+    synchronization: Any = tf.VariableSynchronization.AUTO,
+    aggregation: Any = tf.VariableAggregation.NONE,
 ) -> Any:
     """The scope's variable of this name: a new one or, if the scope reuses, the one that it has."""
     scope = get_variable_scope()
@@ -241,6 +245,8 @@ def get_variable(
         collections=collections,
         validate_shape=validate_shape,
         constraint=constraint or scope.constraint,
+        synchronization=synchronization,
+        aggregation=aggregation,
     )
 
 

@@ -65,17 +65,21 @@ def _elementwise(path: str, prepare: Function) -> Function:
 
 def _reduction(path: str, prepare: Function) -> Function:
     def reduce(
-        a: Any, axis: Any = None, dtype: Any = None, keepdims: Any = None, *, out: Any = None
+        a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = None
     ) -> Any:
         if out is not None:  # `np.sum(x)` calls `x.sum(out=None)`
             raise ValueError("a tensor cannot be written to `out`")
         x = prepare(as_array(a)) if dtype is None else _asarray(a, dtype)
         return getattr(tf.math, path)(x, axis, keepdims=bool(keepdims))
 
+    def total(a: Any, axis: Any = None, dtype: Any = None, keepdims: Any = None, **out: Any) -> Any:
+        return reduce(a, axis, dtype, keepdims=keepdims, **out)
+
     def in_own_dtype(a: Any, axis: Any = None, keepdims: Any = None, **options: Any) -> Any:
         return reduce(a, axis, keepdims=keepdims, **options)
 
-    return reduce if path.endswith(("sum", "prod", "mean", "variance")) else in_own_dtype
+    forms: dict[str, Function] = {"reduce_mean": reduce, "reduce_sum": total, "reduce_prod": total}
+    return forms.get(path, in_own_dtype)
 
 
 # In each table a name is NumPy's, and after any "=" that of `tf.math`.
@@ -90,8 +94,8 @@ _ELEMENTWISE = {
 }
 _REDUCTIONS = {
     _widened: "sum=reduce_sum prod=reduce_prod",
-    _floats: "mean=reduce_mean std=reduce_std var=reduce_variance",
-    _same: "max=reduce_max amax=reduce_max min=reduce_min amin=reduce_min",
+    _floats: "mean=reduce_mean std=reduce_std",
+    _same: "max=reduce_max min=reduce_min",
     _truths: "all=reduce_all any=reduce_any",
 }
 for _make, _table in (_elementwise, _ELEMENTWISE), (_reduction, _REDUCTIONS):
@@ -122,6 +126,26 @@ def _flat_unless(axis: Any, a: Any) -> tuple[Any, Any]:
 def _array(val: Any, dtype: Any = None, copy: bool = True, ndmin: int = 0) -> Any:
     x = _asarray(val, dtype)
     return x[(None,) * (ndmin - len(x.shape))] if ndmin and ndmin > len(x.shape) else x
+
+
+@_offer
+def _var(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: int = 0,
+    keepdims: Any = None,
+) -> Any:
+    x = _floats(as_array(a if dtype is None else promoted([a, tf.zeros([], _dtype(dtype))])[0]))
+    squares = tf.square(tf.abs(x - tf.reduce_mean(x, axis, keepdims=True)))
+    total = FUNCTIONS["sum"](squares, axis, keepdims=keepdims, out=out)
+    count = tf.size(x) // tf.maximum(tf.size(total), 1)
+    return _asarray(total / tf.cast(count - ddof, total.dtype), dtype)
+
+
+def _with_out(name: str) -> Function:
+    return lambda a, axis=None, out=None, keepdims=None: FUNCTIONS[name](a, axis, keepdims, out=out)
 
 
 @_offer
@@ -287,6 +311,8 @@ _SHORT: dict[str, Function] = {
     "argsort": lambda a, axis=-1: tf.cast(
         tf.argsort(*_flat_unless(axis, a), stable=True), tf.int64
     ),
+    "amax": _with_out("max"),
+    "amin": _with_out("min"),
     "argmax": _along(tf.argmax),
     "argmin": _along(tf.argmin),
     "cumsum": _along(tf.cumsum, _widened),

@@ -24,7 +24,7 @@ __getattr__, __dir__ = lazy(
         "api.compat.v1.train.hooks": """
             CheckpointSaverHook FeedFnHook FinalOpsHook LoggingTensorHook NanLossDuringTrainingError
             NanTensorHook SecondOrStepTimer SessionRunArgs SessionRunContext SessionRunHook
-            SessionRunValues StopAtStepHook
+            SessionRunValues StopAtStepHook CheckpointSaverListener StepCounterHook SummarySaverHook
         """,
         "api.compat.v1.train.monitored": """
             ChiefSessionCreator MonitoredSession MonitoredTrainingSession Scaffold

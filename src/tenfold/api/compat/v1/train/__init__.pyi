@@ -8,6 +8,7 @@ from tenfold.api.compat.v1.train.averages import (
 from tenfold.api.compat.v1.train.checkpoints import checkpoint_exists as checkpoint_exists
 from tenfold.api.compat.v1.train.checkpoints import init_from_checkpoint as init_from_checkpoint
 from tenfold.api.compat.v1.train.hooks import CheckpointSaverHook as CheckpointSaverHook
+from tenfold.api.compat.v1.train.hooks import CheckpointSaverListener as CheckpointSaverListener
 from tenfold.api.compat.v1.train.hooks import FeedFnHook as FeedFnHook
 from tenfold.api.compat.v1.train.hooks import FinalOpsHook as FinalOpsHook
 from tenfold.api.compat.v1.train.hooks import LoggingTensorHook as LoggingTensorHook
@@ -20,7 +21,9 @@ from tenfold.api.compat.v1.train.hooks import SessionRunArgs as SessionRunArgs
 from tenfold.api.compat.v1.train.hooks import SessionRunContext as SessionRunContext
 from tenfold.api.compat.v1.train.hooks import SessionRunHook as SessionRunHook
 from tenfold.api.compat.v1.train.hooks import SessionRunValues as SessionRunValues
+from tenfold.api.compat.v1.train.hooks import StepCounterHook as StepCounterHook
 from tenfold.api.compat.v1.train.hooks import StopAtStepHook as StopAtStepHook
+from tenfold.api.compat.v1.train.hooks import SummarySaverHook as SummarySaverHook
 from tenfold.api.compat.v1.train.monitored import ChiefSessionCreator as ChiefSessionCreator
 from tenfold.api.compat.v1.train.monitored import MonitoredSession as MonitoredSession
 from tenfold.api.compat.v1.train.monitored import (

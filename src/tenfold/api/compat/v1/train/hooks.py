@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tenfold.api.compat.v1.summary import FileWriterCache, Summary
 from tenfold.api.compat.v1.train.schedules import get_global_step
 from tenfold.api.logger import get_logger
 from tenfold.saving.saver import Saver
@@ -117,6 +118,22 @@ class StopAtStepHook(_StepHook):
             run_context.request_stop()
 
 
+class CheckpointSaverListener:
+    """What a `CheckpointSaverHook` calls around its saves. Its methods do nothing."""
+
+    def begin(self) -> None:
+        """Called while the graph may still change."""
+
+    def before_save(self, session: Any, global_step_value: int) -> None:
+        """Called before each save."""
+
+    def after_save(self, session: Any, global_step_value: int) -> bool | None:
+        """May return True to stop the training."""
+
+    def end(self, session: Any, global_step_value: int) -> None:
+        """Called after the last save."""
+
+
 class CheckpointSaverHook(_StepHook):
     """Saves at the start, every so many seconds or global steps, and at the end."""
 
@@ -128,30 +145,107 @@ class CheckpointSaverHook(_StepHook):
         saver: Any = None,
         checkpoint_basename: str = "model.ckpt",
         scaffold: Any = None,
+        listeners: Any = None,
     ) -> None:
         self._folder, self._basename = os.fsdecode(checkpoint_dir), checkpoint_basename
         self._timer = SecondOrStepTimer(save_secs, save_steps)
-        self._saver, self._scaffold = saver, scaffold
+        self._saver, self._scaffold, self._listeners = saver, scaffold, listeners or ()
 
     def begin(self) -> None:
         super().begin()
         if self._saver is None and self._scaffold is None:
             self._saver = Saver()
+        for listener in self._listeners:
+            listener.begin()
 
-    def _save(self, session: Any, is_due: Any) -> None:
-        if is_due(step := int(session.run(self._step))):
-            self._timer.update_last_triggered_step(step)
-            path = os.path.join(self._folder, self._basename)
-            (self._saver or self._scaffold.saver).save(session, path, step)
+    def _save(self, session: Any, step: int) -> bool:
+        """Returns whether a listener asks to stop."""
+        self._timer.update_last_triggered_step(step)
+        for listener in self._listeners:
+            listener.before_save(session, step)
+        path = os.path.join(self._folder, self._basename)
+        (self._saver or self._scaffold.saver).save(session, path, step)
+        answers = [listener.after_save(session, step) for listener in self._listeners]
+        return any(answers)
 
     def after_create_session(self, session: Any, coord: Any) -> None:
-        self.end(session)
+        self._save(session, int(session.run(self._step)))
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        self._save(run_context.session, self._timer.should_trigger_for_step)
+        step = int(run_context.session.run(self._step))
+        if self._timer.should_trigger_for_step(step) and self._save(run_context.session, step):
+            run_context.request_stop()
 
     def end(self, session: Any) -> None:
-        self._save(session, lambda step: step != self._timer.last_triggered_step())
+        if (step := int(session.run(self._step))) != self._timer.last_triggered_step():
+            self._save(session, step)
+        for listener in self._listeners:
+            listener.end(session, step)
+
+
+def _writer(summary_writer: Any, output_dir: Any) -> Any:
+    return summary_writer or (output_dir and FileWriterCache.get(output_dir))
+
+
+class StepCounterHook(_StepHook):
+    """Logs the global steps per second, and writes that as a summary."""
+
+    def __init__(
+        self,
+        every_n_steps: Any = 100,
+        every_n_secs: Any = None,
+        output_dir: Any = None,
+        summary_writer: Any = None,
+    ) -> None:
+        self._timer = SecondOrStepTimer(every_n_secs, every_n_steps)
+        self._writer = _writer(summary_writer, output_dir)
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        if self._timer.should_trigger_for_step(step := int(run_context.session.run(self._step))):
+            seconds, steps = self._timer.update_last_triggered_step(step)
+            if seconds:
+                get_logger().info("global_step/sec: %g", steps / seconds)
+                value = {"tag": "global_step/sec", "simple_value": steps / seconds}
+                if self._writer:
+                    self._writer.add_summary(Summary(value=[value]), step)
+
+
+class SummarySaverHook(_StepHook):
+    """Writes the summaries of `summary_op`, or of a scaffold, every so many steps or seconds."""
+
+    def __init__(
+        self,
+        save_steps: Any = None,
+        save_secs: Any = None,
+        output_dir: Any = None,
+        summary_writer: Any = None,
+        scaffold: Any = None,
+        summary_op: Any = None,
+    ) -> None:
+        if (scaffold is None) == (summary_op is None):
+            raise ValueError("Exactly one of scaffold and summary_op must be given.")
+        self._timer = SecondOrStepTimer(save_secs, save_steps)
+        self._writer = _writer(summary_writer, output_dir)
+        self._scaffold, self._summaries = scaffold, summary_op
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
+        summaries = self._summaries if self._scaffold is None else self._scaffold.summary_op
+        if not self._writer or summaries is None:
+            return None
+        self._before = int(run_context.session.run(self._step))
+        if not self._timer.should_trigger_for_step(self._before):
+            return None
+        return SessionRunArgs(summaries if isinstance(summaries, list) else [summaries])
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        if run_values.results is not None:
+            self._timer.update_last_triggered_step(self._before)
+            for summary in run_values.results:
+                self._writer.add_summary(summary, int(run_context.session.run(self._step)))
+
+    def end(self, session: Any) -> None:
+        if self._writer:
+            self._writer.flush()
 
 
 class LoggingTensorHook(SessionRunHook):

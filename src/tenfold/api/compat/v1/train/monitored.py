@@ -7,11 +7,14 @@ from typing import Any
 
 import tenfold as tf
 from tenfold.api.compat.v1 import graphs
+from tenfold.api.compat.v1.summary import merge_all
 from tenfold.api.compat.v1.train.hooks import (
     CheckpointSaverHook,
     SessionRunArgs,
     SessionRunContext,
     SessionRunValues,
+    StepCounterHook,
+    SummarySaverHook,
 )
 from tenfold.api.compat.v1.train.queue_runners import start_queue_runners
 from tenfold.api.coordinator import Coordinator
@@ -41,6 +44,8 @@ class Scaffold:
             self.init_op = graphs.global_variables_initializer()
         if self.local_init_op is None:
             self.local_init_op = self.default_local_init_op()
+        if self.summary_op is None:
+            self.summary_op = merge_all()
         if self.saver is None and graphs.global_variables():
             self.saver = Saver()
         get_default_graph().finalize()
@@ -176,22 +181,31 @@ def MonitoredTrainingSession(
     hooks: Any = None,
     chief_only_hooks: Any = None,
     save_checkpoint_secs: Any = ...,
-    save_summaries_steps: Any = None,
+    save_summaries_steps: Any = ...,
     save_summaries_secs: Any = None,
     config: Any = None,
     stop_grace_period_secs: float = 120,
-    log_step_count_steps: Any = None,
-    *,
+    log_step_count_steps: Any = 100,
+    max_wait_secs: float = 7200,
     save_checkpoint_steps: Any = None,
+    summary_dir: Any = None,
 ) -> MonitoredSession:
-    """A session that resumes from `checkpoint_dir`, and saves there, by default every 600 s."""
-    if not is_chief or save_summaries_steps or save_summaries_secs:
-        raise NotImplementedError(
-            "a monitored session is always the chief, and writes no summaries"
-        )
+    """A session that resumes from `checkpoint_dir`, and saves and writes its summaries there.
+
+    By default it saves every 600 seconds, and summarizes every 100 steps.
+    """
+    if not is_chief:
+        raise NotImplementedError("a monitored session is always the chief")
     if save_checkpoint_secs is ...:
         save_checkpoint_secs = None if save_checkpoint_steps else 600
+    if save_summaries_steps is ...:
+        save_summaries_steps = None if save_summaries_secs else 100
     scaffold, every = scaffold or Scaffold(), [*(chief_only_hooks or ())]
+    if folder := summary_dir or checkpoint_dir:
+        if log_step_count_steps:
+            every.append(StepCounterHook(log_step_count_steps, output_dir=folder))
+        if any(periods := (save_summaries_steps or None, save_summaries_secs or None)):
+            every.append(SummarySaverHook(*periods, folder, scaffold=scaffold))
     periods = save_checkpoint_secs or None, save_checkpoint_steps or None
     if checkpoint_dir and any(periods):
         tf.io.gfile.makedirs(checkpoint_dir)
