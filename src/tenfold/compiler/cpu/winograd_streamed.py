@@ -2,7 +2,7 @@
 
 Transformed filters are up to four times the size, and would be most of a model's memory. Here a
 task reads the filters as they are, and transforms a strip at a time in its cache. Such a layer
-takes up to a third longer than with filters that are ready.
+takes up to half as long again as with filters that are ready.
 """
 
 from __future__ import annotations
@@ -83,6 +83,7 @@ class Streamed(Transformer):
 
     def generate(self) -> None:
         k, width, self.w = self.k, self._width(), self.nest.anchor.inputs[1]
+        self.half = self.points // 2  # a strip is for so many points, to stay in L1
         self.tile = tiles.choose_tile(k.target, _FLOAT, self.count, width)
         shapes = (self.count, _STRETCH), (_STRETCH, self.tile.columns), (self.count, width)
         self.data, self.strip, self.sums = k.scratch_views(
@@ -96,11 +97,12 @@ class Streamed(Transformer):
                     for n, value in self.to_points(tile, first + channel, lanes):
                         k.e.write(self.data.at((Index(n), tile, channel + lane(lanes))), value)
                 for column, columns in k.tiles(filters, self.tile.columns):
-                    self._transform_strip(first, channels, start + column, columns)
-                    k.b.fence()
-                    for point, _ in k.tiles(self.points, 1):
-                        self._fetch_next_strip(point, first, start, column, filters)
-                        self._multiply(point, first, channels, column, columns)
+                    for base in 0, self.half:
+                        self._transform_strip(base, first, channels, start + column, columns)
+                        k.b.fence()
+                        for own, _ in k.tiles(self.half, 1):
+                            self._fetch_next_strip(own + base, first, start, column, filters)
+                            self._multiply(own + base, first, channels, column, columns)
             k.b.fence()
             for tile, column, lanes in self.vectors(filters):
                 at_point = partial(self._sum, tile, column + lane(lanes))
@@ -109,14 +111,17 @@ class Streamed(Transformer):
     def _sum(self, tile: Index, column: Index, point: int) -> Reg:
         return self.k.e.load(self.sums.at((Index(point), tile, column)), changing=True)
 
-    def _transform_strip(self, first: Index, channels: int, start: Index, columns: int) -> None:
+    def _transform_strip(
+        self, base: int, first: Index, channels: int, start: Index, columns: int
+    ) -> None:
         k, side = self.k, [Index(i) for i in range(self.taps)]
         transform = partial(to_points, k.b, self.matrices.filter)
         for (row, _), (column, lanes) in k.grid([channels, columns], [1, self.lanes], [None] * 2):
             own, read = column + lane(lanes), partial(self.nest.reader.read, self.w)
             taps = [[read((i, j, first + row, start + own)) for j in side] for i in side]
             for i, j, value in along_both_axes(transform, taps, partial(k.vector, lanes)):
-                k.e.write(self.strip.at((Index(i * self.span + j), row, own)), value)
+                if 0 <= (point := i * self.span + j - base) < self.half:
+                    k.e.write(self.strip.at((Index(point), row, own)), value)
 
     def _fetch_next_strip(
         self, point: Index, first: Index, start: Index, column: Index, filters: int
@@ -141,7 +146,7 @@ class Streamed(Transformer):
                 Tile(height, columns + -columns % self.lanes),
                 (height, columns, channels),
                 lambda row, step, top=top: self.data.at((point, top + row, step)),
-                lambda own, step: self.strip.at((point, step, own)),
+                lambda own, step: self.strip.at((point % self.half, step, own)),
                 lambda row, own, top=top: self.sums.at((point, top + row, column + own)),
                 first,
             )
