@@ -61,6 +61,7 @@ CASES = [
         for n in (1, 3)
     ],
     Case("DrawBoundingBoxes", normal(1, 9, 11, 2), OUTLINES, id="channels", raises=BAD),
+    Case(V5, [[0, 0, 1, 1.0]] * 2, [inf, inf], 2, 0.5, 0.0, 1e-9, id="a-score-decays-to-nan"),
 ]
 
 test_matches_tensorflow = table_test(CASES)

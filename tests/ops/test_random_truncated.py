@@ -29,6 +29,7 @@ CASES = [
     draw([5], 0, 1, 2, 1, id="reversed", raises=INVALID),
     draw([3, 5], [0, 1], 1, -1, 1, id="misfit", raises=INVALID),
     draw([2, 3], [0, 1], [1, 0], -1, 1, id="no-deviation", raises=INVALID),
+    draw([90], 0.1, 1.2, 1, 1.2, dtypes=["float16"], id="rounding-decides"),
 ]
 
 test_matches_tensorflow = table_test(CASES)

@@ -12,7 +12,6 @@ from numpy.linalg import LinAlgError
 
 from tenfold.compiler.native import Native, native
 from tenfold.compiler.sharing import in_parts
-from tenfold.ops._rows import swap
 from tenfold.prims import broadcast_shapes
 
 Array = np.ndarray
@@ -32,7 +31,12 @@ def batch_numbers(a: Array, x: Array) -> Array:
 
 
 def _pays(loop: Native, x: Array) -> bool:
-    return x.shape[-1] <= _SMALL and loop.pays(20 + x.size // 16)
+    return x.shape[-1] <= _SMALL and loop.pays(x.size // 16)
+
+
+def swap(first: Any, second: Any) -> None:
+    for i in range(len(first)):
+        first[i], second[i] = second[i], first[i]
 
 
 def _substitute(a: Any, x: Any, lower: bool, has_unit_diagonal: bool) -> None:

@@ -12,6 +12,7 @@ from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import host_op
 from tenfold.ops._elimination import batch_numbers, stacked
 from tenfold.ops._gradients import Gradients, Tensor, unbroadcast
+from tenfold.prims import broadcast_shapes
 
 
 @native
@@ -38,10 +39,11 @@ def _substitute(x: Any, bands: Any, which: Any, transposed: bool) -> None:
 def banded_solve(bands: np.ndarray, rhs: np.ndarray, *, lower: bool, adjoint: bool) -> np.ndarray:
     if min(bands.ndim, rhs.ndim) < 2 or not 0 < bands.shape[-2] <= bands.shape[-1] == rhs.shape[-2]:
         raise ValueError(f"bands {list(bands.shape)} do not fit the right side {list(rhs.shape)}")
-    batch = np.broadcast_shapes(bands.shape[:-2], rhs.shape[:-2])
+    batch = broadcast_shapes(bands.shape[:-2], rhs.shape[:-2])
     # Reversing both axes turns an upper matrix into a lower one.
     order, wide = slice(None, None, 1 if lower else -1), np.promote_types(rhs.dtype, np.float32)
-    x = np.broadcast_to(rhs[..., order, :], batch + rhs.shape[-2:]).astype(wide, order="C")
+    x = np.empty(batch + rhs.shape[-2:], wide)
+    x[...] = rhs[..., order, :]
     which = batch_numbers(bands, x)
     bands = stacked((bands.conj() if adjoint else bands)[..., order, order].astype(wide))
     _substitute(stacked(x), bands, which, adjoint, steps=x.size * bands.shape[1])

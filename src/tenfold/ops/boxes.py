@@ -74,7 +74,7 @@ def _choose(
             share = overlap(boxes, label, box, chosen[link - 1, 0] - label * len(boxes))
             if decay and share:
                 score *= _F(math.exp(decay * float(share * share)))
-            is_hidden = score <= least if decay else share > most
+            is_hidden = not score > least if decay else share > most
             link = chosen[link - 1, 1]
         if score != scores[0] and not is_hidden:
             compared[box] = count
@@ -117,7 +117,7 @@ def _suppress(
         final,
         np.zeros((len(scores), 2), np.int64),
         np.zeros(len(boxes), np.int64),
-        steps=2 * len(candidates) + 2 * total * total // max(len(scores), 1),
+        steps=len(candidates) * (2 + total // max(len(scores), 1)),
     )
     return chosen[:count, 0], final[:count]
 

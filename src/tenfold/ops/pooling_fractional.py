@@ -16,7 +16,6 @@ from tenfold.core.resources import Context
 from tenfold.ops import _draws as draws
 from tenfold.ops._gradients import Tensor, cast, shape_of
 from tenfold.ops._operands import require_shape
-from tenfold.ops._rows import fold, larger
 from tenfold.prims import Shape, ShapeError
 
 _CELLS: dict[str, Any] = {"T": INDEX | one_of(dtypes.float32, dtypes.float64), "overlapping": False}
@@ -78,22 +77,11 @@ def _winners(x: np.ndarray, borders: Sequence[np.ndarray], overlapping: bool) ->
     return winners
 
 
-def _add(pooled: Any, pixel: Any, count: int) -> None:
-    pooled += pixel
-
-
-def _keep_larger(pooled: Any, pixel: Any, count: int) -> None:
-    fold(pooled, pixel, larger)
-
-
-def _share_out(pooled: Any, pixel: Any, count: int) -> None:
-    for channel in range(len(pooled)):
-        pixel[channel] += pooled[channel] / count
-
-
 @native
-def _visit(x: Any, y: Any, rows: Any, columns: Any, overlapping: bool, action: Any) -> None:
-    """Calls `action` for each pixel of `y` and each in its cell of `x`, with the cell's size."""
+def _combine(
+    x: Any, y: Any, rows: Any, columns: Any, overlapping: bool, ufunc: Any, back: bool
+) -> None:
+    """Combines each pixel of `y` with each in its cell of `x`, into `y`, or `back` into `x`."""
     batch, height, width, _ = x.shape
     for item in range(batch):
         for i in range(len(rows) - 1):
@@ -102,7 +90,18 @@ def _visit(x: Any, y: Any, rows: Any, columns: Any, overlapping: bool, action: A
                 left, right = _span(columns, j, overlapping, width)
                 for row in range(top, bottom):
                     for column in range(left, right):
-                        action(y[item, i, j], x[item, row, column], (bottom - top) * (right - left))
+                        pooled, pixel = y[item, i, j], x[item, row, column]
+                        target, source = (pixel, pooled) if back else (pooled, pixel)
+                        ufunc(target, source, out=target)
+
+
+def _per_pixel(y: np.ndarray, borders: Sequence[Any], shape: Shape, overlapping: bool) -> Any:
+    """Divided by the sizes of the cells."""
+    down, across = (
+        np.minimum(at[1:] + overlapping, size) - at[:-1]
+        for at, size in zip(borders, shape[1:3], strict=True)
+    )
+    return y / (down[:, None] * across).astype(y.dtype)[..., None]
 
 
 def _as_floats(x: np.ndarray) -> np.ndarray:
@@ -144,11 +143,8 @@ def _pool(
         return x.take(_winners(x, borders, overlapping)), *borders
     x = _as_floats(x)
     pooled = np.full((len(x), *sizes[1:3], x.shape[3]), 0 if averages else -np.inf, x.dtype)
-    _visit(x, pooled, *borders, overlapping, _add if averages else _keep_larger)
-    if averages:
-        down, across = (np.minimum(at[1:] + overlapping, at[-1]) - at[:-1] for at in borders)
-        pooled /= (down[:, None] * across).astype(x.dtype)[..., None]
-    return pooled, *borders
+    _combine(x, pooled, *borders, overlapping, np.add if averages else np.maximum, False)
+    return _per_pixel(pooled, borders, x.shape, overlapping) if averages else pooled, *borders
 
 
 for _name, _averages in [("Max", False), ("Avg", True)]:
@@ -200,9 +196,9 @@ def average_pool_grad(
     sizes: np.ndarray, upstream: np.ndarray, *borders: np.ndarray, overlapping: bool
 ) -> np.ndarray:
     shape = tuple(sizes.ravel().tolist())
-    rows, columns = _checked(shape, upstream, borders)
-    result = np.zeros(shape, (shares := _as_floats(upstream)).dtype)
-    _visit(result, shares, rows, columns, overlapping, _share_out)
+    edges = _checked(shape, upstream, borders)
+    shares = _per_pixel(_as_floats(upstream), edges, shape, overlapping)
+    _combine(result := np.zeros(shape, shares.dtype), shares, *edges, overlapping, np.add, True)
     return result
 
 

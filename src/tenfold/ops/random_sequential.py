@@ -36,6 +36,9 @@ _shuffle = native(draws.shuffle)
 def _shuffled(cursor: Cursor, x: np.ndarray) -> np.ndarray:
     if not x.ndim:
         return x
+    if x.ndim == 1 and x.dtype.kind in "iuf" and x.itemsize >= 4:  # it saves a second random walk
+        _shuffle((shuffled := x.copy()).view(f"i{x.itemsize}"), cursor, steps=2 * len(x))
+        return shuffled
     _shuffle(order := np.arange(len(x)), cursor, steps=2 * len(x))
     return x.take(order, 0)
 

@@ -24,44 +24,58 @@ _PATIENCE = 1000  # rejections in a row
 _FLOATS = one_of(dtypes.float16, dtypes.float32, dtypes.float64)
 
 
-def _uniforms(cursor: Cursor, out: Any, precision: int) -> None:
-    """A block's worth: two doubles, or four of less precision."""
+def _uniforms(cursor: Cursor, out: Any, bits: int) -> None:
+    """A block's worth: two doubles, or four of less bits."""
     a, b, c, d = draws.block(cursor)
     if len(out) == 2:
         out[0], out[1] = draws.fraction(a, b), draws.fraction(c, d)
     else:
-        out[0], out[1] = draws.fraction(0, a, precision), draws.fraction(0, b, precision)
-        out[2], out[3] = draws.fraction(0, c, precision), draws.fraction(0, d, precision)
+        out[0], out[1] = draws.fraction(0, a, bits), draws.fraction(0, b, bits)
+        out[2], out[3] = draws.fraction(0, c, bits), draws.fraction(0, d, bits)
 
 
-def _propose(cursor: Cursor, work: Any, precision: int, low: float, high: float) -> int:
+def _round(x: float, bits: int) -> float:
+    """To so many bits after the first, by Veltkamp's split. It decides which samples are kept."""
+    if not abs(x) < 1e290:
+        return x
+    spread = x * ((1 << 52 - bits) + 1)
+    return spread - (spread - x)
+
+
+def _is_under(test: float, twice_exponent: float, bits: int) -> bool:
+    return test <= _round(math.exp(min(_round(twice_exponent, bits) / 2, 1)), bits)
+
+
+def _propose(cursor: Cursor, work: Any, bits: int, low: float, high: float) -> int:
     """Puts some candidates in the first row of `work`, with NaN for those that are rejected."""
     z, tests = work[0], work[1]
     is_plain = low <= 0 <= high and max(-low, high) > 1.3
-    _uniforms(cursor, z, 23 if is_plain else precision)
+    _uniforms(cursor, z, 23 if is_plain else bits)
     if is_plain:
         for i in range(0, len(z), 2):
             z[i], z[i + 1] = draws.normals(z[i], z[i + 1])
         for i in range(len(z)):
-            z[i] = z[i] if low <= z[i] <= high else math.nan
+            x = _round(z[i], bits)
+            z[i] = x if low <= x <= high else math.nan
         return len(z)
     root = np.sqrt(low * low + 4) if low < 1e100 else low
     if high - low < 2 * math.exp(0.5 + low * (low - root) / 4) / (low + root):
-        _uniforms(cursor, tests, precision)
+        _uniforms(cursor, tests, bits)
+        width, peak = _round(high - low, bits), _round(max(low, 0) * low, bits)
         for i in range(len(z)):
-            x, peak = z[i] * (high - low) + low, max(low, 0)
-            z[i] = x if tests[i] <= math.exp((peak * peak - x * x) / 2) else math.nan
+            x = _round(_round(z[i] * width, bits) + low, bits)
+            z[i] = x if _is_under(tests[i], peak - _round(x * x, bits), bits) else math.nan
         return len(z)
-    rate = (low + root) / 2
+    rate = _round((low + root) / 2, bits)
     for i in range(len(z) // 2):
-        x = low - draws.log(z[2 * i]) / rate
-        is_kept = x < high and z[2 * i + 1] <= math.exp(-(rate - x) * (rate - x) / 2)
-        z[i] = x if is_kept else math.nan
+        x = _round(low - _round(_round(draws.log(z[2 * i]), bits) / rate, bits), bits)
+        gap = _round(rate - x, bits)
+        z[i] = x if x < high and _is_under(z[2 * i + 1], -gap * gap, bits) else math.nan
     return len(z) // 2
 
 
 @native
-def _fill(samples: Any, parameters: Any, cursor: Cursor, work: Any, precision: int) -> int:
+def _fill(samples: Any, parameters: Any, cursor: Cursor, work: Any, bits: int) -> int:
     """Returns how many rows it has filled."""
     for row in range(len(samples)):
         given, out = parameters[row], samples[row]
@@ -70,13 +84,15 @@ def _fill(samples: Any, parameters: Any, cursor: Cursor, work: Any, precision: i
             return row
         if low == -math.inf or high < mean:
             low, high, spread = high, low, -spread
-        low, high = (low - mean) / spread, (high - mean) / spread
+        low = _round(_round(low - mean, bits) / spread, bits)
+        high = _round(_round(high - mean, bits) / spread, bits)
         filled = rejected = 0
         while filled < len(out):
-            for i in range(_propose(cursor, work, precision, low, high)):
+            for i in range(_propose(cursor, work, bits, low, high)):
                 z, rejected = work[0, i], rejected + 1
                 if z == z and filled < len(out):
-                    out[filled], filled, rejected = z * spread + mean, filled + 1, 0
+                    out[filled] = _round(z * spread, bits) + mean
+                    filled, rejected = filled + 1, 0
             if rejected > _PATIENCE:
                 return row
     return len(samples)
@@ -86,8 +102,8 @@ def _sample(cursor: Cursor, given: Sequence[np.ndarray], shape: p.Shape) -> np.n
     """A row for each distribution."""
     parameters, dtype = draws.rows_of(given, shape), given[0].dtype
     samples = np.empty((len(parameters), math.prod(shape) // max(len(parameters), 1)))
-    work, precision = np.empty((2, 2 if dtype.itemsize == 8 else 4)), FRACTION_BITS[dtype.name]
-    done = _fill(samples, parameters, cursor, work, precision, steps=5 * samples.size)
+    work, bits = np.empty((2, 2 if dtype.itemsize == 8 else 4)), FRACTION_BITS[dtype.name]
+    done = _fill(samples, parameters, cursor, work, bits, steps=5 * samples.size)
     if done == len(samples) or not samples.size:
         return samples
     mean, spread, low, high = parameters[done]

@@ -26,7 +26,6 @@ from tenfold.ops._gradients import (
     unless,
     where,
 )
-from tenfold.ops._rows import fold, larger, smaller
 from tenfold.prims import Value
 from tenfold.prims.elementwise import Elementwise
 
@@ -70,34 +69,14 @@ def _segment_count(ids: np.ndarray, rows: int) -> int:
     return int(ids[-1]) + 1
 
 
-def _plus(a: Any, b: Any) -> Any:
-    return a + b
-
-
-def _times(a: Any, b: Any) -> Any:
-    return a * b
-
-
-def _second(a: Any, b: Any) -> Any:
-    return b
-
-
-_COMBINERS: dict[Any, Any] = {
-    np.add: _plus,
-    np.multiply: _times,
-    np.maximum: larger,
-    np.minimum: smaller,
-}
-
-
 @native
 def _combine_rows(data: Any, rows: Any, ids: Any, results: Any, sizes: Any, combine: Any) -> None:
     for i in range(len(ids)):
         source, segment = data[rows[i] if len(rows) else i], ids[i]
         if sizes[segment]:
-            fold(results[segment], source, combine)
+            combine(results[segment], source, out=results[segment])
         else:
-            fold(results[segment], source, _second)
+            results[segment][:] = source
         sizes[segment] += 1
 
 
@@ -117,16 +96,23 @@ def _sorted(
     if is_plain and _combine_rows.pays(30 + len(ids) * data[0].size // 64):
         sizes, picked = np.zeros(count, np.int64), (ids[:0] if rows is None else rows).ravel()
         table, results = data.reshape(len(data), -1), result.reshape(count, -1)
-        _combine_rows(table, picked, ids.ravel(), results, sizes, _COMBINERS[combine])
+        _combine_rows(table, picked, ids.ravel(), results, sizes, combine)
     else:
         sizes = np.bincount(ids)
         (present,) = sizes.nonzero()
         taken, starts = data if rows is None else data.take(rows, 0), sizes.cumsum() - sizes
         result[present] = combine.reduceat(taken, starts[present], 0, dtype)
-    if divisor is None:
-        return result
-    by = divisor(np.maximum(sizes, 1)).astype(dtype).reshape(-1, *[1] * (data.ndim - 1))
-    return p.divide.reference(result, by)
+    return result if divisor is None else _divided(result, divisor, sizes)
+
+
+def _divided(sums: Any, divisor: Callable[[Any], Any], sizes: np.ndarray) -> np.ndarray:
+    by = divisor(np.maximum(sizes, 1)).astype(sums.dtype).reshape(-1, *[1] * (sums.ndim - 1))
+    return p.divide.reference(sums, by)
+
+
+def _require_below(indices: np.ndarray, limit: int, name: str = "indices") -> None:
+    if np.count_nonzero(indices.astype(np.uint64) >= max(limit, 0)):  # negative ones wrap
+        p.require_in_range(p.constant(indices), limit, name)
 
 
 def _sparse(
@@ -140,8 +126,7 @@ def _sparse(
         raise ValueError(
             f"cannot take rows of {list(data.shape)} at indices of shape {list(indices.shape)}"
         )
-    if np.count_nonzero(indices.astype(np.uint64) >= len(data)):  # negative ones wrap
-        p.require_in_range(p.constant(indices), len(data))
+    _require_below(indices, len(data))
     result = _sorted(np.add, divisor, data, ids, indices)
     if num_segments is None:
         return result
@@ -150,14 +135,18 @@ def _sparse(
     return np.concatenate([result, np.zeros((count - len(result), *data.shape[1:]), data.dtype)])
 
 
-def _sparse_backward(
-    divisor: Divisor, grad: Value, indices: Value, ids: Value, output_dim0: Value
-) -> Value:
-    if indices.rank != 1 or ids.shape != indices.shape or not grad.rank:
+def _check_picks(grad: Any, indices: Any, ids: Any) -> None:
+    if len(indices.shape) != 1 or ids.shape != indices.shape or not grad.shape:
         raise p.ShapeError(
             f"indices {list(indices.shape)} and segment_ids {list(ids.shape)} must be vectors of "
             f"one size, and grad {list(grad.shape)} must have rows"
         )
+
+
+def _sparse_backward(
+    divisor: Divisor, grad: Value, indices: Value, ids: Value, output_dim0: Value
+) -> Value:
+    _check_picks(grad, indices, ids)
     count, segments = _count(output_dim0, "output_dim0"), grad.shape[0]
     p.require_in_range(indices, count)
     p.require_in_range(ids, segments, "segment_ids")
@@ -173,10 +162,17 @@ def _compact_backward(
     divisor: Divisor, grad: np.ndarray, indices: np.ndarray, ids: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Only the rows of the gradient that `indices` name, and which those are."""
-    p.require_in_range(p.constant(indices), rows.item())
-    used, places = np.unique(indices, return_inverse=True)
-    operands = grad, places.reshape(indices.shape), ids, len(used)
-    return _sparse_backward(divisor, *map(p.constant, operands)).array, used
+    _check_picks(grad, indices, ids)
+    _require_below(indices, rows.item())
+    _require_below(ids, len(grad), "segment_ids")
+    if divisor is not None:
+        grad = _divided(
+            p.widened(p.constant(grad)).array, divisor, np.bincount(ids, minlength=len(grad))
+        )
+    order = indices.argsort(kind="stable")
+    ordered, is_new = indices[order], np.ones(len(order), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return _sorted(np.add, None, grad, is_new.cumsum() - 1, ids[order]), ordered[is_new]
 
 
 def _whole(sizes: Any) -> Any:

@@ -11,7 +11,7 @@ from tenfold.core.calling import ops
 from tenfold.core.gradients import Call, gradient
 from tenfold.core.registry import op
 from tenfold.ops import _elimination as elimination
-from tenfold.ops._elimination import stacked
+from tenfold.ops._elimination import stacked, swap
 from tenfold.ops._gradients import (
     Gradients,
     Tensor,
@@ -27,7 +27,6 @@ from tenfold.ops._gradients import (
     where,
 )
 from tenfold.ops._matrices import LAPACK_TYPES, adjoint_of, lapack_op, matrices, squares
-from tenfold.ops._rows import swap
 from tenfold.prims import ShapeError, Value
 
 _SOLVE = "matrix: T, rhs: T -> output: T"

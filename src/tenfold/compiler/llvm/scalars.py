@@ -138,6 +138,18 @@ class Scalars:
             return Complex(*map(self._float, (x, *others)))
         if function is abs and isinstance(x, Complex):
             return self._float(b.call("hypot", "double", *map(self._float, x)), x.real.element)
+        if function is np.add or function is np.multiply:
+            return self._apply(ast.Add() if function is np.add else ast.Mult(), x, *others)
+        if function is np.maximum or function is np.minimum:
+            result = self._math(max if function is np.maximum else min, x, *others)
+            if x.element not in FLOATS:
+                return result
+            # All ones is a NaN. To select one would become a branch or a masked store.
+            bits = "i32" if result.element == "float" else "i64"
+            ones = b.cast("sext", b.compare("fcmp uno", *self._alike(x, *others)), bits)
+            return b.cast(
+                "bitcast", b.binary("or", b.cast("bitcast", result, bits), ones), result.element
+            )
         if function is min or function is max:
             if x.element == others[0].element == "i64":
                 return b.intrinsic(f"s{function.__name__}", x, *others)

@@ -16,7 +16,7 @@ import inspect
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,7 +97,9 @@ class Translator(Scalars):
         if callable(kind):
             return kind
         (dtype, rank), shape = kind, field(b, item, objects.SHAPE)
-        size, *inner = (b.load(b.offset(shape, axis, "i64"), "i64") for axis in range(rank))
+        sizes = [b.load(b.offset(shape, axis, "i64"), "i64") for axis in range(rank)]
+        # Knowing that no size is negative lets LLVM drop the checks in a loop up to one.
+        size, *inner = (b.binary("and", size, 2**63 - 1) for size in sizes)
         return Vector(field(b, item, objects.DATA), size, dtype, tuple(inner))
 
     def entry_point(self, function: Callable[..., Any], kinds: Sequence[Any]) -> str:
@@ -336,22 +338,28 @@ class Translator(Scalars):
                 factors = [self.value(node.value.left), self.value(node.value.right)]
             case _:
                 factors = [self.value(node.value)]
-        vectors = [each for each in (x, *factors) if isinstance(each, Vector)]
-        for each in vectors:
-            assert each.dtype.kind in "fc" and not each.inner
-            self._require("icmp eq", x.size, each.size)
+
+        def update(old: Any, y: Any, *others: Any) -> Any:
+            return self._apply(node.op, old, self._apply(ast.Mult(), y, *others) if others else y)
+
+        self._fill(x, update, [x, *factors])
+
+    def _fill(self, target: Vector, function: Callable[..., Any], operands: list[Any]) -> None:
+        """With a function of each element of vectors, and of numbers. It needs no checks inside."""
+        b = self.b
+        for each in target, *operands:
+            if isinstance(each, Vector):
+                assert each.dtype.kind != "O" and not each.inner
+                self._require("icmp eq", target.size, each.size)
         self._set(counter := b.fresh("counter "), 0)
         with self._looping() as end:
-            self._unless(b.compare("icmp slt", count := self._get(counter), x.size), end)
+            self._unless(b.compare("icmp slt", count := self._get(counter), target.size), end)
             self._set(counter, b.binary("add nsw", count, 1))
-            old, y, *others = (
-                self._load(self._address(each, count), each.dtype)
-                if isinstance(each, Vector)
-                else each
-                for each in (x, *factors)
-            )
-            new = self._apply(node.op, old, self._apply(ast.Mult(), y, *others) if others else y)
-            self._save(new, self._address(x, count), x.dtype)
+            elements = [
+                self._load(self._address(x, count), x.dtype) if isinstance(x, Vector) else x
+                for x in operands
+            ]
+            self._save(function(*elements), self._address(target, count), target.dtype)
 
     # Expressions
 
@@ -410,6 +418,9 @@ class Translator(Scalars):
                 return self._append(self.value(buffer), self._number(self.value(byte)))
             case ast.Call(func=ast.Attribute(value=buffer, attr="clear")):
                 return self.value(buffer).clear()
+            case ast.Call(keywords=[ast.keyword(arg="out", value=out)]):
+                ufunc = partial(self._math, self.value(node.func))
+                return self._fill(self.value(out), ufunc, list(map(self.value, node.args)))
             case ast.Call(keywords=[]):
                 return self._call(self.value(node.func), list(map(self.value, node.args)))
         raise NotImplementedError(f"cannot translate `{ast.unparse(node)}`")
