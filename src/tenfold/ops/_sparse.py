@@ -49,10 +49,22 @@ def positions(indices: Array, shape: Sequence[int]) -> Array:
         ) from None
 
 
+@native
+def _unravel(flat: Any, indices: Any, shape: Any) -> None:
+    for i in range(len(flat)):
+        rest = flat[i]
+        for step in range(1, len(shape)):
+            axis = len(shape) - step
+            rest, indices[i, axis] = rest // shape[axis], rest % shape[axis]
+        indices[i, 0] = rest
+
+
 def unravel(flat: Array, shape: Sequence[int]) -> Array:
     """The inverse of `positions`."""
     indices = np.empty((len(flat), len(shape)), np.int64)
-    if indices.size:
+    if indices.size and _unravel.pays(len(flat) / 30):
+        _unravel(flat.ravel(), indices, np.array(shape))
+    elif indices.size:
         indices.T[:] = np.unravel_index(flat, shape)
     return indices
 

@@ -3,11 +3,12 @@
 A small Simon cipher permutes all numbers of some width. It is applied until one is in range.
 """
 
-import math
+from typing import Any
 
 import numpy as np
 
 from tenfold.base import dtypes
+from tenfold.compiler.native import native
 from tenfold.core.attributes import INDEX, one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
@@ -16,23 +17,38 @@ _INTEGERS = INDEX | one_of(dtypes.uint32, dtypes.uint64)
 _SEQUENCE = 0x7369F885192C0EF5  # the bits that Simon's key schedule mixes in
 
 
-def _walk(index: int, seed: list[int], largest: int, rounds: int) -> int:
-    width = max(-(-math.ceil(math.log2(max(largest, 1))) // 2), 8)
-    mask = (1 << width) - 1
+def _turned(word: int, left: int, width: int) -> int:
+    return (word << left | word >> width - left) & (1 << width) - 1
 
-    def turned(word: int, left: int) -> int:
-        return (word << left | word >> width - left) & mask
 
-    keys = [word & mask for word in seed]
-    for step in range(rounds - 3):
-        mixed = turned(keys[-1], width - 3) ^ turned(keys[-1], width - 4)
-        keys.append((0xFFFFFFFC ^ (_SEQUENCE & mask) >> step & 1 ^ keys[-3] ^ mixed) & mask)
-    while True:
-        x, y = index & mask, index >> width & mask
-        for key in keys:
-            x, y = y ^ turned(x, 1) & turned(x, 8) ^ turned(x, 2) ^ key, x
-        if (index := y << width | x) <= largest:
-            return index
+def _is_above(a: int, b: int) -> bool:
+    """As unsigned numbers."""
+    return a >> 1 > b >> 1 or (a >> 1 == b >> 1 and a & 1 > b & 1)
+
+
+@native
+def _walk(rows: Any, keys: Any) -> None:
+    """A row has the index, which is replaced, the largest, a half's width, and the seed."""
+    for row in range(len(rows)):
+        index, largest, width = rows[row, 0], rows[row, 1], rows[row, 2]
+        mask = (1 << width) - 1
+        for step in range(3):
+            keys[step] = rows[row, 3 + step] & mask
+        for step in range(len(keys) - 3):
+            last = keys[step + 2]
+            mixed = _turned(last, width - 3, width) ^ _turned(last, width - 4, width)
+            keys[step + 3] = (
+                0xFFFFFFFC ^ (_SEQUENCE & mask) >> step & 1 ^ keys[step] ^ mixed
+            ) & mask
+        while True:
+            x, y = index & mask, index >> width & mask
+            for step in range(len(keys)):
+                mixed = _turned(x, 1, width) & _turned(x, 8, width) ^ _turned(x, 2, width)
+                x, y = y ^ mixed ^ keys[step], x
+            index = y << width | x
+            if not _is_above(index, largest):
+                break
+        rows[row, 0] = index
 
 
 @host_op(
@@ -51,10 +67,12 @@ def index_shuffle(
         raise ValueError(f"rounds must be even and from 4 to 64, not {rounds}")
     if ((index < 0) | (index > max_index)).any():
         raise ValueError("each index must lie from 0 to max_index")
-    columns = np.broadcast_arrays(index, max_index, *seed.T)
-    rows = zip(*(column.ravel().tolist() for column in columns), strict=True)
-    places = [_walk(each, words, largest, rounds) for each, largest, *words in rows]
-    return np.array(places, index.dtype).reshape(columns[0].shape)
+    widths = np.maximum(np.ceil(np.log2(np.maximum(max_index, 1)) / 2), 8)
+    columns = np.broadcast_arrays(index, max_index, widths, *seed.T)
+    rows = np.stack(columns, -1, dtype=np.uint64, casting="unsafe")
+    tries = 1 + 2**16 // (int(max_index.min(initial=2**16)) + 1)  # no cipher is narrower
+    _walk(rows.reshape(-1, 6), np.empty(rounds, np.uint64), steps=columns[0].size * rounds * tries)
+    return rows[..., 0].astype(index.dtype)
 
 
 not_differentiable("RandomIndexShuffle")
