@@ -89,6 +89,8 @@ CASES = [
            dtypes=["float32", "bfloat16", "int64", "bool", "complex64"])
       for target in [dtypes.float16, dtypes.float64, dtypes.uint8, dtypes.bool, dtypes.complex128]],
     Case("Cast", values(-2.7, 2.7), DstT=dtypes.int32, id="toward-zero"),
+    *[Case("Cast", values(*[-4e4, -3, 300, 7e4] * 8), DstT=target, id=f"saturates-{target.name}",
+           dtypes=["float32", "bfloat16"]) for target in (dtypes.uint8, dtypes.int16)],
     Case("Cast", values(-1, 300), DstT=dtypes.uint8, dtypes=["int32"], id="wraps"),
     Case("Cast", values(1 + 2**-23 - 2**-30, nan), DstT=dtypes.float32, Truncate=True,
          dtypes=["float64"], id="truncate"),

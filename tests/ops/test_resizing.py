@@ -44,6 +44,7 @@ CASES = [
     *on_each_grid("ResizeNearestNeighbor", normal(1, 2, 1, 1), [82, 41], id="whole-rounding"),
     Case("ResizeArea", IMAGES, [3, 23], dtypes=["float32", "uint8"]),
     Case("ResizeArea", IMAGES, [4, 4], align_corners=True, id="aligned"),
+    Case("ResizeArea", normal(1, 1, 3, 2), [4, 4], align_corners=True, id="one-row"),
     Case("ResizeArea", normal(1, 40, 31, 2), [3, 1], id="many-taps"),
     *on_each_grid("ResizeBilinearGrad", normal(2, 3, 53, 3), IMAGES),
     *on_each_grid("ResizeBicubicGrad", normal(2, 3, 23, 3), IMAGES),

@@ -65,6 +65,7 @@ CASES = [
     ),
     Case("TensorStridedSliceUpdate", normal(2), [0], [2], [1], normal(2), id="whole"),
     Case("TensorStridedSliceUpdate", CUBE, [0], [1], [1], normal(2), id="misfit", raises=INVALID),
+    Case("TensorStridedSliceUpdate", normal(3), [0], [2], [1], normal(1, 2), id="leading-one"),
 ]
 
 test_matches_tensorflow = table_test(CASES)

@@ -71,6 +71,7 @@ CASES = [
     Case("SparseSplit", 0, *WORDS, num_split=3, id="shuffled"),
     Case("SparseSplit", 0, [[0], [29], [30], [59]], normal(4), [61], num_split=30, id="many"),
     Case("SparseSlice", [[0], [0], [1]], normal(3), [2], [0], [1], id="repeated"),
+    Case("SparseSplit", 0, [[7]], normal(1), [4], num_split=2, id="outside", raises=BAD),
 ]
 
 test_matches_tensorflow = table_test(CASES)

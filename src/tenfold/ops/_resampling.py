@@ -31,7 +31,7 @@ class Axis(NamedTuple):
 
     @property
     def scale(self) -> np.float32:
-        corner = self.align_corners and self.new > 1
+        corner = self.align_corners and min(self.old, self.new) > 1
         return np.float32(self.old - corner) / np.float32(self.new - corner)
 
     def centers(self) -> np.ndarray:

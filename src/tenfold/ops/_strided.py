@@ -48,6 +48,8 @@ class Region:
 
     def write(self, x: Value, value: Value) -> Value:
         """`x` with `value`, which is broadcast, in this region."""
+        while value.rank > len(self.shape) and value.shape[0] == 1:
+            value = value[0]
         block = p.reshape(p.broadcast(value, self.shape), map(len, self.ranges))
         partial = [
             axis

@@ -244,6 +244,7 @@ def select(condition: Value, t: Value, e: Value) -> Value:
     return select_v2(condition, t, e)
 
 
+_ONE_VECTOR = 32  # elements
 _MANTISSA_BITS = {"bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}
 
 
@@ -264,6 +265,9 @@ def cast(x: Value, *, SrcT: DType, DstT: DType, Truncate: bool) -> Value:
         return x
     if {SrcT, DstT} & {dtypes.string, dtypes.resource, dtypes.variant}:
         raise errors.UnimplementedError.of(f"Cast {SrcT.name} to {DstT.name} is not supported")
+    if SrcT.is_floating and DstT.is_integer and DstT.size < 4 and x.size >= _ONE_VECTOR:
+        # TensorFlow's vector code saturates, which hides an image's overshoot. Few values wrap.
+        x = p.clamp(p.widened(x), DstT.min, DstT.max)
     return p.convert(_truncated(x, DstT) if Truncate else x, DstT.numpy)
 
 

@@ -32,12 +32,6 @@ def _window(sliding: Sliding, shape: Shape) -> Shape:
     return shape[:-2]
 
 
-def _check_groups(shape: Shape, w_shape: Shape) -> None:
-    channels, (depth, filters) = shape[-1], w_shape[-2:]
-    if not depth or not channels or channels % depth or filters % (channels // depth):
-        raise ShapeError(f"{channels} channels do not split into groups for filter {list(w_shape)}")
-
-
 @sliding_op("Conv2D", _FORWARD, shaped="???? ???? -> ????", **_2D)
 @sliding_op("Conv3D", _FORWARD, shaped="????? ????? -> ?????", **_3D)
 def convolve(sliding: Sliding, x: Value, w: Value) -> Value:
@@ -99,7 +93,6 @@ def convolve_any_rank(
 def _to_input(sliding: Sliding, shape: Shape, w: Value, y: Value) -> Value:
     """`shape` has the channels last."""
     window = _window(sliding, w.shape)
-    _check_groups(shape, w.shape)
     y = sliding.upstream(y, shape, window, w.shape[-1])
     widths = sliding.widths(shape, window)
     x = p.convolve_transposed(y, w, shape, sliding.strides, sliding.dilations, widths)
@@ -108,7 +101,6 @@ def _to_input(sliding: Sliding, shape: Shape, w: Value, y: Value) -> Value:
 
 def _to_filter(sliding: Sliding, x: Value, shape: Shape, y: Value) -> Value:
     x, window = sliding.enter(x), _window(sliding, shape)
-    _check_groups(x.shape, shape)
     y = sliding.upstream(y, x.shape, window, shape[-1])
     widths = sliding.widths(x.shape, window)
     return p.convolve_filter_gradient(x, y, shape, sliding.strides, sliding.dilations, widths)

@@ -61,8 +61,8 @@ def max_pool_2d(
     ksize: Shape,
     strides: Shape,
     padding: str,
-    explicit_paddings: Shape,
     data_format: str,
+    explicit_paddings: Shape = (),
 ) -> Value:
     if data_format == "NHWC" and len(ksize) == x.rank == 4 and ksize[3] > 1:
         return _across_channels(x, ksize, strides)
@@ -78,14 +78,8 @@ def max_pool_2d(
     **IMPLICIT,
 )
 def max_pool_v2(x: Value, ksize: Value, strides: Value, *, padding: str, data_format: str) -> Value:
-    return max_pool_2d(
-        x,
-        ksize=tuple(p.ints(ksize)),
-        strides=tuple(p.ints(strides)),
-        padding=padding,
-        explicit_paddings=(),
-        data_format=data_format,
-    )
+    sizes, steps = tuple(p.ints(ksize)), tuple(p.ints(strides))
+    return max_pool_2d(x, ksize=sizes, strides=steps, padding=padding, data_format=data_format)
 
 
 @sliding_op("MaxPool3D", "input: T -> output: T", shaped="????? -> ?????", T=FLOATS, **_3D)

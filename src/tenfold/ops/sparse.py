@@ -182,7 +182,8 @@ def split(split_dim: Array, indices: Array, values: Array, shape: Array, *, num_
     _sparse.check_layout(indices, values, shape)
     step, (size, longer) = np.arange(shape.size) == axis, divmod(shape[axis], num_split)
     edges = _sparse.splits_of(size + (np.arange(num_split) < longer))
-    owners = edges.searchsorted(indices[:, axis], "right") - 1
+    places = _sparse.positions(indices[:, axis, None], [int(shape[axis])])
+    owners = edges.searchsorted(places, "right") - 1
     members = _sparse.members(owners, num_split)
     parts = [
         (indices.take(at, 0) - step * start, values[at], np.where(step, stop - start, shape))

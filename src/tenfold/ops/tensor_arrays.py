@@ -12,6 +12,7 @@ from tenfold.base import errors
 from tenfold.base.dtypes import DType
 from tenfold.base.shapes import TensorShape
 from tenfold.core.registry import host_op
+from tenfold.ops._operands import require_rank, scalar
 
 UNKNOWN = TensorShape(None)
 
@@ -77,10 +78,9 @@ def _array(handle: Any, dtype: DType | None = None) -> TensorArray:
     return array
 
 
-def _integers(array: np.ndarray, rank: int, name: str) -> Any:
-    if array.ndim != rank:
-        raise ValueError(f"{name} must have rank {rank}, but has shape {list(array.shape)}")
-    return array.tolist()
+def _integers(vector: np.ndarray, name: str) -> list[int]:
+    require_rank(vector, 1, name)
+    return vector.tolist()
 
 
 def _array_op(action: str, signature: str, **attrs: Any) -> Callable[[Any], Any]:
@@ -114,8 +114,7 @@ def create(
     dynamic_size: bool,
     clear_after_read: bool,
 ) -> TensorArray:
-    if (count := _integers(size, 0, "size")) < 0:
-        raise ValueError(f"the size must not be negative, but is {count}")
+    count = scalar(size, "size", least=0)
     return TensorArray(dtype, count, element_shape, dynamic_size, clear_after_read)
 
 
@@ -134,15 +133,8 @@ def create_with_flow(
     clear_after_read: bool,
     identical_element_shapes: bool,
 ) -> tuple[TensorArray, float]:
-    array = create(
-        size,
-        dtype=dtype,
-        element_shape=element_shape,
-        dynamic_size=dynamic_size,
-        clear_after_read=clear_after_read,
-    )
-    array.identical_shapes = identical_element_shapes
-    return array, 0.0
+    options = dynamic_size, clear_after_read, identical_element_shapes
+    return TensorArray(dtype, scalar(size, "size", least=0), element_shape, *options), 0.0
 
 
 @_array_op("Size", "flow_in: float32 -> size: int32", shaped="-> -")
@@ -159,12 +151,12 @@ def close(handle: Any) -> None:
 
 @_array_op("Read", "index: int32, flow_in: float32 -> value: dtype")
 def read(handle: Any, index: np.ndarray, flow: np.ndarray, *, dtype: DType) -> Any:
-    return _array(handle, dtype).read(_integers(index, 0, "index"))
+    return _array(handle, dtype).read(scalar(index, "index"))
 
 
 @_array_op("Write", "index: int32, value: T, flow_in: float32 -> flow_out: float32", shaped="-> -")
 def write(handle: Any, index: np.ndarray, value: Any, flow: np.ndarray, *, T: DType) -> np.ndarray:
-    _array(handle, T).write(_integers(index, 0, "index"), value)
+    _array(handle, T).write(scalar(index, "index"), value)
     return flow
 
 
@@ -180,7 +172,7 @@ def gather(
 ) -> np.ndarray:
     array = _array(handle, dtype)
     array.element_shape = array.element_shape.merge_with(element_shape)
-    items = [array.read(index) for index in _integers(indices, 1, "indices")]
+    items = [array.read(index) for index in _integers(indices, "indices")]
     return np.stack(items) if items else _nothing(array, array.element_shape)
 
 
@@ -190,7 +182,7 @@ def gather(
 def scatter(
     handle: Any, indices: np.ndarray, value: np.ndarray, flow: np.ndarray, *, T: DType
 ) -> np.ndarray:
-    array, places = _array(handle, T), _integers(indices, 1, "indices")
+    array, places = _array(handle, T), _integers(indices, "indices")
     if value.shape[:1] != indices.shape:
         raise ValueError(f"{len(places)} indices need as many rows, not shape {list(value.shape)}")
     for row, index in enumerate(places):
@@ -234,7 +226,7 @@ def require_room(count: int, size: int, dynamic_size: bool) -> None:
 def split(
     handle: Any, value: np.ndarray, lengths: np.ndarray, flow: np.ndarray, *, T: DType
 ) -> np.ndarray:
-    array, runs = _array(handle, T), pieces(_integers(lengths, 1, "lengths"), value.shape)
+    array, runs = _array(handle, T), pieces(_integers(lengths, "lengths"), value.shape)
     require_room(len(runs), array.size, array.dynamic_size)
     for index, rows in enumerate(runs):
         array.write(index, value[rows])
@@ -279,5 +271,5 @@ def gradient(handle: Any, flow: np.ndarray, *, source: str) -> TensorArray:
 def gradient_with_flow(
     handle: Any, flow: np.ndarray, leading: np.ndarray | None = None, *, source: str
 ) -> tuple[TensorArray, np.ndarray]:
-    sizes = () if leading is None else tuple(_integers(leading, 1, "shape_to_prepend"))
+    sizes = () if leading is None else tuple(_integers(leading, "shape_to_prepend"))
     return _gradient(handle, source, sizes), flow

@@ -148,6 +148,17 @@ def matmul(a: Value, b: Value, transpose_a: bool = False, transpose_b: bool = Fa
     return reshape(product, batch + product.shape[-2:])
 
 
+def _groups(shape: Shape, w_shape: Shape) -> int:
+    """Into how many groups a filter splits the channels of an input."""
+    channels, (depth, filters) = shape[-1], w_shape[-2:]
+    if not depth or not channels or channels % depth or filters % (channels // depth):
+        raise ShapeError(
+            f"an input of {channels} channels does not split into the groups of "
+            f"the filter {list(w_shape)}"
+        )
+    return channels // depth
+
+
 def _patches(x: Value, sizes: Shape, strides: Shape, dilations: Shape, padding: Widths) -> Value:
     x = pad(x, [(0, 0), *padding, (0, 0)])
     return windows(x, sizes=sizes, strides=strides, dilations=dilations)
@@ -162,14 +173,9 @@ def convolved(
         raise ShapeError(
             f"input {list(x.shape)} and filter {list(w.shape)} need {len(strides) + 2} axes"
         )
-    channels, (depth, filters) = x.shape[-1], w.shape[-2:]
-    if not depth or not channels or channels % depth or filters % (channels // depth):
-        raise ShapeError(
-            f"an input of {channels} channels does not split into the groups of "
-            f"the filter {list(w.shape)}"
-        )
+    _groups(x.shape, w.shape)
     patches = _patches(Value(*x.type), w.shape[:-2], strides, dilations, padding)
-    return TensorType(x.dtype, (*patches.shape[: x.rank - 1], filters))
+    return TensorType(x.dtype, (*patches.shape[: x.rank - 1], w.shape[-1]))
 
 
 def multiplications(node: Value) -> int:
@@ -245,12 +251,12 @@ def convolve_transposed(
     with a set of filters a phase, and no product with an inserted zero.
     """
     rank, depth, filters = len(strides), w.shape[-2], w.shape[-1]
-    groups, dilations = shape[-1] // depth, list(dilations)
+    groups, dilations = _groups(shape, w.shape), list(dilations)
     if not y.size or not math.prod(shape):
         return broadcast(total(y) * 0, shape)
-    # A window that never moves takes any stride, and its own span leaves each phase one tap.
+    # A window that never moves takes any stride, and its own size leaves each phase one tap.
     strides = [
-        (w.shape[axis] - 1) * dilations[axis] + 1 if y.shape[axis + 1] == 1 else stride
+        w.shape[axis] if y.shape[axis + 1] == dilations[axis] == 1 else stride
         for axis, stride in enumerate(strides)
     ]
     for axis, stride in enumerate(strides):
