@@ -1,8 +1,10 @@
 """Memory for large arrays that are made again and again."""
 
+import ctypes
 import math
 import weakref
 from threading import get_ident
+from typing import Any
 
 import numpy as np
 
@@ -20,24 +22,24 @@ class Recycler:
 
     def __init__(self, sizes: range) -> None:
         self._sizes = sizes
-        self._spare: dict[
-            int, dict[tuple[int, int], tuple[bytearray, int]]
-        ] = {}  # by size, then user
+        self._spare: dict[int, dict[int, tuple[Any, int]]] = {}  # by size, then by user
+        self._lent: dict[int, object] = {}
 
     def __call__(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         if (nbytes := math.prod(shape) * dtype.itemsize) not in self._sizes:
             return np.empty(shape, dtype)
-        spare, thread = self._spare.setdefault(nbytes, {}), get_ident()
-        own = [key for key in list(spare) if key[0] == thread]
+        spare, thread, lent = self._spare.setdefault(nbytes, {}), get_ident(), self._lent
         try:
-            block = spare.pop(own[-1]) if own else spare.popitem()[1]
+            block = spare.pop(thread, None) or spare.popitem()[1]
         except KeyError:
-            memory = bytearray(nbytes + LINE)
-            block = memory, -np.frombuffer(memory, np.uint8).ctypes.data % LINE
-        array = np.ndarray(shape, dtype, *block)  # its views refer to it, not to the block
-        most = max(_SPARE_BYTES // nbytes, 1)  # a dataset's map has a batch of results at a time
-        weakref.finalize(
-            array,
-            lambda: spare.setdefault((thread, id(block)), block) if len(spare) < most else None,
-        ).atexit = False
+            memory = np.empty(nbytes + LINE, np.uint8)  # NumPy asks for large pages
+            block = (ctypes.c_char * len(memory)).from_buffer(memory), -memory.ctypes.data % LINE
+
+        def take_back(_: object) -> None:
+            del lent[id(block)]
+            if len(spare) < max(_SPARE_BYTES // nbytes, 1):  # a map has many results at a time
+                spare[id(block) if thread in spare else thread] = block
+
+        array = np.ndarray(shape, dtype, *block)  # views refer to it: the block is no array
+        lent[id(block)] = weakref.ref(array, take_back)
         return array

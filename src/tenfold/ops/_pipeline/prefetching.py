@@ -51,7 +51,8 @@ class _Worker:
         return block
 
     def _has_room(self) -> bool:
-        return self._held < self._capacity or (self._pure and len(self.items) < _AUTOMATIC)
+        blocks = _AUTOMATIC if self.batch == 1 else 1
+        return self._held < self._capacity or (self._pure and len(self.items) < blocks)
 
     def _work(self) -> None:
         while True:
