@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 
 from tenfold.base import errors
+from tenfold.base.allocation import aligned_bytes
 from tenfold.compiler.cpu.target import host_target
 from tenfold.compiler.cuda.card import PTX_TARGET
 from tenfold.compiler.llvm import engine
-from tenfold.compiler.memory import aligned_bytes
 
 STACK, CONTEXT, GUARD = 1 << 16, 1 << 13, 256
 CAPACITY = 1 << 31

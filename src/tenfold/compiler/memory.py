@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import ctypes
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from tenfold.compiler.elements import Buffer
 from tenfold.compiler.schedule import Branch, Loop
@@ -82,17 +78,3 @@ def plan_arena(spans: Lifetimes, alignment: int) -> int:
             buffer.offset = start + (slot.nbytes - buffer.nbytes) // (2 * alignment) * alignment
         start += slot.nbytes
     return start
-
-
-def aligned_bytes(count: int, alignment: int) -> np.ndarray:
-    block = np.empty(count + alignment, np.uint8)
-    return block[-block.ctypes.data % alignment :][:count]
-
-
-@contextmanager
-def giving_back() -> Iterator[None]:
-    """Returns freed memory to the system before and after, if the C library would keep it."""
-    trim = getattr(ctypes.pythonapi, "malloc_trim", int)
-    trim(0)
-    yield
-    trim(0)

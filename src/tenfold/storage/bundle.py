@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 
 from tenfold.base import dtypes, errors, protos, tensor_protos, varints
+from tenfold.base.allocation import aligned_bytes
 from tenfold.storage import crc, slices
 from tenfold.storage.filesystems import file_system, uris
 from tenfold.storage.filesystems.interface import ABSENT
@@ -157,7 +158,7 @@ class BundleReader(CheckpointReader):
 
     def _load(self, name: str, record: Any, entry: Entry) -> np.ndarray:
         path = self._shard_path(record)
-        data = np.empty(record.size, np.uint8)
+        data = aligned_bytes(record.size)  # kernels may read it where it lies
         stream: Any = self._opened(path)[0]
         try:
             stream.seek(record.offset)

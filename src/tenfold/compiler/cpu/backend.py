@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.base.allocation import aligned_bytes, giving_back
 from tenfold.compiler.backend import Backend, Body, Prepared, Run
 from tenfold.compiler.cpu import product, winograd, winograd_gradient, winograd_streamed
 from tenfold.compiler.cpu.entry import IMPORTS, Entry, EntryPoint
@@ -19,7 +20,6 @@ from tenfold.compiler.cpu.pool import pool_for
 from tenfold.compiler.cpu.target import Target, host_target
 from tenfold.compiler.elements import LINE
 from tenfold.compiler.llvm import engine
-from tenfold.compiler.memory import aligned_bytes, giving_back
 from tenfold.compiler.passes.convolutions import EXPAND_CONVOLUTIONS
 from tenfold.compiler.passes.reductions import in_two_steps
 from tenfold.compiler.passes.rewriting import Facts, Pass

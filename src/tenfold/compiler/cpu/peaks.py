@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tenfold.base.allocation import aligned_bytes
 from tenfold.compiler.cpu.target import Target
 from tenfold.compiler.elements import LINE
 from tenfold.compiler.llvm import engine
 from tenfold.compiler.llvm.builder import Builder, Reg
-from tenfold.compiler.memory import aligned_bytes
 
 _STEPS = 2_000_000  # of multiply-adds: about 5 ms
 _STREAM_BYTES = 256 << 20  # more than the caches hold

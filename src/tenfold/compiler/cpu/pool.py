@@ -14,11 +14,11 @@ from functools import cache
 
 import numpy as np
 
+from tenfold.base.allocation import aligned_bytes
 from tenfold.base.forking import after_fork
 from tenfold.compiler import cache as disk
 from tenfold.compiler.cpu.target import Target
 from tenfold.compiler.llvm import engine
-from tenfold.compiler.memory import aligned_bytes
 
 _SPINS_BEFORE_STEALING = 60
 EAGER_SPINS = 2000
