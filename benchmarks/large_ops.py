@@ -27,7 +27,6 @@ ROWS = {
         ("tf.clip_by_value(x, -1, 1)", FI),
         ("tf.bitwise.bitwise_xor(x, y)", ["int32", "int64"]),
         ("tf.raw_ops.PopulationCount(x=x)", ["int32"]),
-        ("x * y + positive", ["float16"]),
         ("tf.abs(tf.exp(tf.complex(x, y)) * tf.complex(y, x))", F),
         ("tf.quantization.fake_quant_with_min_max_args(x)", F),
         ("tf.quantization.quantize_and_dequantize_v2(x, -3.0, 3.0)", F),

@@ -9,6 +9,7 @@ again to raise.
 from __future__ import annotations
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from functools import cache, update_wrapper
@@ -17,6 +18,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from tenfold.base.forking import renewed
 from tenfold.compiler.mode import asked_mode
 
 _PATIENCE = 0.02  # seconds
@@ -24,6 +26,7 @@ _AN_ITEM = 3e-7  # seconds, at the least
 _A_CALL = 12  # steps, that it takes to prepare and make one
 _FIRST_CALL = 4  # times the patience, for which one call is still quicker than the compiler
 _all: list[Native] = []
+_compiling = renewed(threading.RLock())  # threads that share a batch all come due at once
 
 
 def word(text: Any, start: int, size: int = 8) -> int:
@@ -96,7 +99,8 @@ class Native:
         if (key := tuple(kinds)) not in self._ready:
             if not self._is_due(np.size(arguments[0]) if steps is None else steps):
                 return -1
-            self._ready[key] = _compiled(self.function, key)
+            with _compiling:
+                self._ready[key] = _compiled(self.function, key)
         run, self._latest = self._ready[key]
         return run(*arguments)
 

@@ -64,7 +64,8 @@ def greedy(
     kept = inside & (best != blank_index % classes)
     if merge_repeated:
         kept[:, 1:] &= best[:, 1:] != best[:, :-1]
-    cost = -logits.max(2).T.sum(1, where=inside, keepdims=True)
+    peaks = np.take_along_axis(logits, best.T[..., None], 2)[..., 0]
+    cost = -peaks.T.sum(1, where=inside, keepdims=True)
     return *_sparse(best[kept], kept.sum(1)), cost
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.compiler.native import native
+from tenfold.compiler.sharing import in_parts
 from tenfold.core.calling import ops
 from tenfold.core.gradients import Call
 from tenfold.core.registry import host_op
@@ -100,16 +101,22 @@ def loss(
     ends = [0, *np.bincount(rows[kept], minlength=batch).cumsum().tolist()]
     states = np.full(2 * ends[-1] + 1, classes - 1)
     states[1::2] = labels[kept]
-    logs = log_softmax(logits.swapaxes(0, 1))
-    losses, gradient = np.zeros(batch), np.exp(logs)
-    for item, length in enumerate(np.where(too_long, 0, lengths).tolist()):
-        gradient[item, length:] = 0
-        if length:
-            own = states[2 * ends[item] : 2 * ends[item + 1] + 1]
-            paths = np.empty((2, length, len(own)))
-            inputs = logs[item, :length], gradient[item], own, ctc_merge_repeated
-            _align(*inputs, paths, losses[item:], steps=paths.size * (batch - item))
-    return losses, np.ascontiguousarray(gradient.swapaxes(0, 1), logits.dtype)
+    losses, gradient = np.zeros(batch), np.empty_like(logits)
+    steps = np.where(too_long, 0, lengths).tolist()
+
+    def fill(part: np.ndarray, items: range) -> None:
+        logs = log_softmax(part)
+        for item, own_logs, slopes in zip(items, logs, np.exp(logs), strict=True):
+            slopes[steps[item] :] = 0
+            if length := steps[item]:
+                own = states[2 * ends[item] : 2 * ends[item + 1] + 1]
+                paths = np.empty((2, length, len(own)))
+                inputs = own_logs[:length], slopes, own, ctc_merge_repeated
+                _align(*inputs, paths, losses[item:], steps=paths.size * (batch - item))
+            gradient[:, item] = slopes
+
+    in_parts(fill, logits.swapaxes(0, 1), range(batch), weight=8)
+    return losses, gradient
 
 
 @gradient_of_input("CTCLoss")
