@@ -33,7 +33,10 @@ class Recycler:
             block = spare.pop(thread, None) or spare.popitem()[1]
         except KeyError:
             memory = np.empty(nbytes + LINE, np.uint8)  # NumPy asks for large pages
-            block = (ctypes.c_char * len(memory)).from_buffer(memory), -memory.ctypes.data % LINE
+            block = (
+                (ctypes.c_char * len(memory)).from_buffer(memory.data),
+                -memory.ctypes.data % LINE,
+            )
 
         def take_back(_: object) -> None:
             del lent[id(block)]
