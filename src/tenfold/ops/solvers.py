@@ -91,8 +91,8 @@ def least_squares(matrix: np.ndarray, rhs: np.ndarray, l2: np.ndarray, *, fast: 
     rows, columns = matrix.shape[-2:]
     if not fast:  # TensorFlow then has no regularizer
         u, s, v = np.linalg.svd(matrix, full_matrices=False)
-        inverses = np.where(s > s[..., :1] * (min(rows, columns) * np.finfo(s.dtype).eps), 1 / s, 0)
-        return adjoint_of(v) @ (inverses[..., None] * (adjoint_of(u) @ rhs))
+        s[s <= s[..., :1] * (min(rows, columns) * np.finfo(s.dtype).eps)] = np.inf
+        return adjoint_of(v) @ (adjoint_of(u) @ rhs / s[..., None])
     back = adjoint_of(matrix)
     gram = back @ matrix if rows >= columns else matrix @ back
     if l2:

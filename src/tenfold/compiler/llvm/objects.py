@@ -50,7 +50,9 @@ def guard(b: Builder, kinds: Sequence[Any]) -> None:
     for position, kind in enumerate(kinds):
         item = argument(b, position)
         if kind in (int, float, bytes):
-            expect(field(b, item, TYPE), address_of(kind))
+            found = field(b, item, TYPE)
+            is_bool = b.compare("icmp eq", found, address_of(bool))
+            expect(b.select(is_bool, address_of(int), found), address_of(kind))
         elif callable(kind):
             expect(item, address_of(kind))
         else:
