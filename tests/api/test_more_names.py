@@ -46,6 +46,14 @@ def old_splits(tf, x):
     return [(each.indices, each.values, each.dense_shape) for each in both]
 
 
+def parsed_in_order(tf):
+    io = tf.io
+    features = {key: io.FixedLenFeature([], tf.int64, n) for n, key in enumerate("zma")}
+    features |= {"b": io.RaggedFeature(tf.int64), "y": io.VarLenFeature(tf.int64)}
+    features |= {"c": io.SparseFeature("i", "v", tf.int64, 3)}
+    return tf.constant(list(io.parse_single_example(b"", features)))
+
+
 def quantized(tf, x):
     levels, low, high = tf.quantization.quantize(x, -3, 3, tf.quint8)
     return tf.quantization.dequantize(levels, low, high)
@@ -73,6 +81,8 @@ test_functions = rows_test(
         Row("sparse.sampled_addmm", ints(4, 2), floats(4), [3, 3], floats(3, 2), floats(2, 3), 2.0),
         Row(sparse_rows, ints(4, 3, 2)),
         Row(old_splits, TEXT),
+        Row(parsed_in_order),
+        Row("nn.depth_to_space", floats(1, 1, 1, 4), 4 / 2),
         Row(quantized, floats(5)),
         Row("quantization.fake_quant_with_min_max_args", floats(5), -1, 1, 4),
         Row("quantization.fake_quant_with_min_max_vars", floats(5), -1.0, 1.0),

@@ -236,3 +236,53 @@ def test_signatures(name, tensorflow):
         for find in [operator.attrgetter(name)]
     )
     assert got == want
+
+
+@pytest.mark.parametrize("kind", [list, dict, collections.OrderedDict])
+def test_a_container_that_awaits_items_stays_shared(kind, libraries, tmp_path):
+    writer, tf = libraries
+    source, target, shared = writer.Module(), tf.Module(), kind()
+    first = writer.Variable(1.0)
+    source.items = [first] if kind is list else kind(a=first)
+    path = writer.train.Checkpoint(source).write(str(tmp_path / "c"))
+    target.items = shared
+    tf.train.Checkpoint(target).read(path)
+    if kind is list:
+        target.items += [restored := tf.Variable(0.0)]
+        shared.append(2)  # as Keras adds an optimizer's slots
+        assert operator.add([0], target.items)[2:] == [2]
+    else:
+        target.items["a"] = restored = tf.Variable(0.0)
+        shared["b"] = 2
+        assert dict(target.items)["b"] == 2
+    assert float(restored) == 1
+    assert len(shared) == len(target.items) == len(copy.deepcopy(target.items)) == 2
+    assert len(tf.nest.flatten(tf.nest.map_structure(abs, target.items))) == 2
+
+
+def test_an_old_optimizer_resumes(libraries, tmp_path):
+    def training(tf):
+        w, optimizer = tf.Variable([1.0, 2.0]), tf.compat.v1.train.AdamOptimizer(0.1)
+        state = tf.train.Checkpoint(w=w, optimizer=optimizer)
+        return state, lambda: optimizer.minimize(lambda: tf.reduce_sum(w**4), var_list=[w])
+
+    (source, go_on), (target, resume) = map(training, libraries)
+    go_on()
+    status = target.read(source.write(str(tmp_path / "c")))
+    go_on()
+    resume()
+    status.assert_consumed()
+    np.testing.assert_allclose(target.w.numpy(), source.w.numpy(), rtol=1e-6)
+
+
+def test_a_saver_takes_eager_variables(libraries, tmp_path):
+    writer, tf = libraries
+    with writer.name_scope("net"):
+        source = [writer.Variable([1.0, 2.0], name="w"), writer.Variable(3, name="n")]
+    path = writer.compat.v1.train.Saver(source).save(None, str(tmp_path / "c"), source[1])
+    assert tf.train.latest_checkpoint(tmp_path) == path == f"{tmp_path}/c-3"
+    target = tf.Variable([0.0, 0.0])
+    tf.compat.v1.train.Saver({"net/w": target}).restore(None, path)
+    assert target.numpy().tolist() == [1, 2]
+    with pytest.raises(ValueError, match="same name"):
+        tenfold.compat.v1.train.Saver([tenfold.Variable(0.0), tenfold.Variable(1.0)])

@@ -200,3 +200,33 @@ def test_logging_counts_the_calls_of_each_line(caplog):
     finally:
         tenfold.get_logger().removeHandler(caplog.handler)
     assert set(caplog.messages) == {"every 0", "first 0", "first 1", "every 3"}
+
+
+@pytest.mark.parametrize("kind", ["Adam", "RMSProp", "Adagrad", "Ftrl"])
+def test_state_is_initialized_free_of_control_dependencies(kind, same):
+    def program(v1, _):
+        x, w = v1.placeholder(v1.float32, []), v1.Variable([1.0, 2.0])
+        with v1.control_dependencies([x * 2]):
+            steps = [
+                getattr(v1.train, f"{kind}Optimizer")(0.1).minimize(v1.nn.l2_loss(w)),
+                v1.train.ExponentialMovingAverage(0.5).apply([w, x]),
+                v1.metrics.mean(x)[1],
+                v1.train.get_or_create_global_step().assign_add(1),
+            ]
+            with v1.init_scope():
+                free = v1.constant(3)
+        with v1.Session() as session:
+            session.run([v1.global_variables_initializer(), v1.local_variables_initializer()])
+            session.run(steps, {x: 1.0})
+            return session.run([w, free])
+
+    same(program)
+
+
+def test_a_sparse_placeholders_shape_may_be_a_tensor(same):
+    def program(v1, _):
+        x = v1.sparse_placeholder(v1.float32, v1.constant([2, 3], v1.int64))
+        with v1.Session() as session:
+            return str(x.shape), session.run(v1.sparse.to_dense(x), {x: ([[1, 2]], [5], [2, 3])})
+
+    same(program)

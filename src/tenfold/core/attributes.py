@@ -36,6 +36,11 @@ def _boolean(value: Any) -> bool:
     return bool(value)
 
 
+def _integer(value: Any) -> int:
+    """TensorFlow takes floats too, such as the `size / 2` of programs from Python 2."""
+    return int(value) if isinstance(value, float | np.floating) else operator.index(value)
+
+
 def _same(value: Any) -> Any:
     return value
 
@@ -50,7 +55,7 @@ class AttrKind:
 
 
 KINDS: dict[type, AttrKind] = {
-    int: AttrKind("int", "i", operator.index),
+    int: AttrKind("int", "i", _integer),
     float: AttrKind("float", "f", lambda value: float(np.float32(value))),
     bool: AttrKind("bool", "b", _boolean),
     str: AttrKind("string", "s", _text, _text, as_bytes),

@@ -6,7 +6,7 @@ import itertools
 import re
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -289,8 +289,10 @@ def call(function: Function, inputs: Sequence[Any], name: str | None = None) -> 
 
 @contextmanager
 def init_scope() -> Iterator[None]:
-    """Lifts ops out of the functions being traced, and hides them from tapes."""
-    with defaults.using("graph", outermost_graph()), defaults.using("recorders", ()):
+    """Lifts ops out of the functions being traced, control dependencies and the sight of tapes."""
+    graph = outermost_graph()
+    unordered = nullcontext() if graph is None else graph.control_dependencies(None)
+    with defaults.using("graph", graph), defaults.using("recorders", ()), unordered:
         yield
 
 

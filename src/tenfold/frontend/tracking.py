@@ -1,15 +1,16 @@
 """The graph of objects that a checkpoint or a SavedModel follows.
 
 An object takes part by being a `Trackable`. Lists, tuples and dicts take part as they are, so a
-list that two objects share stays shared. One is replaced by a wrapper only while a checkpoint holds
-values for items that it has yet to get, since a plain list cannot tell when they arrive.
+list that two objects share stays shared. One gets a wrapper only if a checkpoint holds values for
+items that it has yet to get, since a plain list cannot tell when they arrive.
 """
 
 from __future__ import annotations
 
+import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 CHECKPOINT, SAVED_MODEL = "checkpoint", "savedmodel"
 VARIABLE_VALUE = "VARIABLE_VALUE"
@@ -104,38 +105,53 @@ class AutoTrackable(Trackable):
         return _only_children(found | super()._trackable_children(save_type), save_type)
 
 
-def _announcing(method: Callable[..., Any]) -> Callable[..., Any]:
-    def change(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        result = method(self, *args, **kwargs)
-        if vars(self).get("_self_awaited"):
+class _Wrapper(Trackable):
+    """Stands for a container, which others may still hold. Its new items are restored at once."""
+
+    def __init_subclass__(cls) -> None:
+        cls._plain = cls.__bases__[-1]
+        for name, method in inspect.getmembers(cls._plain, inspect.ismethoddescriptor):
+            if name not in vars(object) or name in _COMPARED_AND_SHOWN:
+                setattr(cls, name, _forwarded(method))
+
+    _plain: ClassVar[type]
+
+    def __init__(self, items: Any = ()) -> None:
+        self._self_items = items if type(items) is self._plain else self._plain(items)
+
+    def __reduce__(self) -> Any:
+        return type(self), (self._self_items,)
+
+
+_COMPARED_AND_SHOWN = ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__repr__")
+_ADDING = "append extend insert update setdefault __iadd__ __ior__ __setitem__"
+
+
+def _forwarded(method: Callable[..., Any]) -> Callable[..., Any]:
+    adds = method.__name__ in _ADDING.split()
+
+    def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        operands = [x._self_items if isinstance(x, _Wrapper) and not adds else x for x in args]
+        result = method(self._self_items, *operands, **kwargs)
+        if adds and vars(self).get("_self_awaited"):
             for name, child in children(self).items():
                 self._handle_deferred_dependencies(name, child)
-        return result
+        return self if result is self._self_items else result
 
-    return change
-
-
-class ListWrapper(list[Any], Trackable):
-    """A list whose new items are restored as they arrive."""
-
-    append = _announcing(list.append)
-    extend = _announcing(list.extend)
-    insert = _announcing(list.insert)
-    __iadd__ = _announcing(list.__iadd__)
-    __setitem__ = _announcing(list.__setitem__)
+    return call
 
 
-class DictWrapper(dict[Any, Any], Trackable):
-    """A dict whose new items are restored as they arrive."""
-
-    update = _announcing(dict.update)
-    setdefault = _announcing(dict.setdefault)
-    __ior__ = _announcing(dict.__ior__)
-    __setitem__ = _announcing(dict.__setitem__)
+class ListWrapper(_Wrapper, list[Any]):
+    def __radd__(self, other: Any) -> Any:
+        return other + self._self_items
 
 
-class OrderedDictWrapper(OrderedDict[Any, Any], Trackable):
-    __setitem__ = _announcing(OrderedDict.__setitem__)  # Its other methods go through this one.
+class DictWrapper(_Wrapper, dict[Any, Any]):
+    pass
+
+
+class OrderedDictWrapper(_Wrapper, OrderedDict[Any, Any]):
+    pass
 
 
 WRAPPERS: dict[type, Any] = {list: ListWrapper, dict: DictWrapper, OrderedDict: OrderedDictWrapper}

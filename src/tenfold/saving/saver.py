@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from tenfold.core.functions import Function
 from tenfold.core.graph import Graph, get_default_graph
 from tenfold.core.tensor import to_tensor
 from tenfold.frontend.graph_variable import GraphVariable
+from tenfold.frontend.variable import Variable
 from tenfold.runtime.session import Session
-from tenfold.saving.checkpoint_files import Retention, write_checkpoint_state
+from tenfold.saving.checkpoint_files import CheckpointReader, Retention, write_checkpoint_state
 from tenfold.saving.formats import explaining_pointers
 from tenfold.saving.graph_files import export_meta_graph
 from tenfold.saving.meta_graph import path_tensor
@@ -53,11 +55,32 @@ def _add_saver(graph: Graph, pairs: list[tuple[str, GraphVariable]], name: str) 
     )
 
 
+def _keyed(variables: Any) -> list[tuple[str, Any]]:
+    """Each variable with its name in the checkpoint."""
+    items = list(variables.values() if isinstance(variables, Mapping) else variables)
+    if not all(isinstance(variable, Variable) for variable in items):
+        raise TypeError("A Saver takes variables. For other objects, use tf.train.Checkpoint.")
+    if isinstance(variables, Mapping):
+        return list(variables.items())
+    found: dict[str, Any] = {}
+    pairs = []
+    for variable in {id(each): each for each in items}.values():
+        if type(variable) is GraphVariable:  # the parts of a partitioned one share their key
+            key = variable.key
+        elif found.setdefault(key := variable.name.removesuffix(":0"), variable) is not variable:
+            raise ValueError(f"At least two variables have the same name: {key}")
+        pairs.append((key, variable))
+    return pairs
+
+
 class Saver:
     """Saves and restores variables: those that `saver_def` covers, those in `var_list`, or all.
 
-    `var_list` is a list of variables, or a mapping from their keys in the checkpoint.
+    `var_list` is a list of variables, or a mapping from their keys in the checkpoint. Eager
+    variables need no session.
     """
+
+    _eager: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -82,13 +105,11 @@ class Saver:
                 variables = get_default_graph().get_collection("variables")
             if not variables:
                 raise ValueError("No variables to save")
-            is_keyed = isinstance(variables, Mapping)
-            if not all(
-                type(v) is GraphVariable for v in (variables.values() if is_keyed else variables)
-            ):
-                raise TypeError("A Saver takes a graph's variables. Use tf.train.Checkpoint.")
-            pairs = list(variables.items() if is_keyed else {(v.key, v): 0 for v in variables})
-            saver_def = _add_saver(pairs[0][1].graph, pairs, name or "save")
+            pairs = _keyed(variables)
+            if all(type(variable) is GraphVariable for _, variable in pairs):
+                saver_def = _add_saver(pairs[0][1].graph, pairs, name or "save")
+            else:
+                saver_def, self._eager = protos.SaverDef(), dict(pairs)
             saver_def.max_to_keep = max_to_keep or 0
             saver_def.keep_checkpoint_every_n_hours = keep_checkpoint_every_n_hours
         self.saver_def = saver_def
@@ -102,6 +123,8 @@ class Saver:
 
     def _tensors(self, sess: Session) -> dict[str, tuple[DType, Any]]:
         """What the graph's own save ops would write."""
+        if self._eager:
+            return {key: (v.dtype, np.asarray(v.read_value())) for key, v in self._eager.items()}
         saved = sess.graph.resolve(self.saver_def.save_tensor_name)
         tensors = {}
         for operation in Function("save", [], [saved]).operations():
@@ -127,15 +150,15 @@ class Saver:
         write_state: bool = True,
     ) -> str:
         """Writes the session's variables and its meta graph. Returns the checkpoint's prefix."""
-        if not isinstance(sess, Session):
+        if not (self._eager or isinstance(sess, Session)):
             raise TypeError(f"sess must be a Session, not {sess!r:.80}")
         prefix = os.fsdecode(save_path)
         if global_step is not None:
-            is_number = isinstance(global_step, int | np.integer)
+            is_number = self._eager or isinstance(global_step, int | np.integer)
             step = global_step if is_number else sess.run(global_step)
             prefix = self._step_format.format(prefix, int(step))
         write_bundle(prefix, self._tensors(sess))
-        if write_meta_graph:
+        if write_meta_graph and not self._eager:
             self.export_meta_graph(f"{prefix}.{meta_graph_suffix}", graph=sess.graph)
         if write_state:
             expired = self._retention.add(prefix)
@@ -157,6 +180,11 @@ class Saver:
         prefix = os.fsdecode(save_path)
         if not checkpoint_exists(prefix):
             raise ValueError(f"The passed save_path is not a valid checkpoint: {prefix}")
+        if self._eager:
+            values = list(map(CheckpointReader(prefix).get_tensor, self._eager))
+            for variable, value in zip(self._eager.values(), values, strict=True):
+                variable.assign(value)
+            return
         feeds = {self.saver_def.filename_tensor_name: path_tensor(prefix)}
         with explaining_pointers(prefix):
             run_target(sess, self.saver_def.restore_op_name, feeds)

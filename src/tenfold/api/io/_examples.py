@@ -170,7 +170,9 @@ class _Request:
         parsed = dict(zip(self.sparse, map(SparseTensor, *sparse), strict=True))
         parsed |= dict(zip(self.dense, dense, strict=True))
         parsed |= dict(zip(self.ragged, ragged, strict=True))
-        return {key: _assembled(key, feature, parsed) for key, feature in self.features.items()}
+        # TensorFlow's order, which shows in `tf.stack(list(result.values()))`.
+        keys = [key for key in [*parsed, *sorted(self.features)] if key in self.features]
+        return {key: _assembled(key, self.features[key], parsed) for key in dict.fromkeys(keys)}
 
 
 def _assembled(key: str, feature: Any, parsed: dict[str, Any]) -> Any:

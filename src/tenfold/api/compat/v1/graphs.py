@@ -13,6 +13,8 @@ from tenfold.core.graph import (
     graph_being_built,
     outermost_graph,
 )
+from tenfold.core.inference import static_shape
+from tenfold.core.tensor import Tensor
 from tenfold.frontend.composite import SparseTensor
 from tenfold.frontend.control_flow import use_control_flow_v2
 
@@ -53,7 +55,7 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
 
 def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
     """A sparse tensor whose three parts must be fed."""
-    known = TensorShape(shape)
+    known = static_shape(shape) if isinstance(shape, Tensor) else TensorShape(shape)
     indices, values, sizes = (name and f"{name}/{x}" for x in ("indices", "values", "shape"))
     if known.is_fully_defined():
         dense_shape = placeholder_with_default(

@@ -43,7 +43,7 @@ def _streamed(
                 pair = values, _tf.cast(weights, _tf.float32)
                 values = _tf.multiply(*(pair if kept else _aligned(*pair)))
             sums.append(
-                _make_variable(_tf.zeros(kept), False, name=label, collections=_COLLECTIONS)
+                _make_variable(lambda: _tf.zeros(kept), False, name=label, collections=_COLLECTIONS)
             )
             updated.append(
                 sums[-1].assign_add(_tf.reduce_sum(_tf.reshape(values, [*kept, -1]), -1))

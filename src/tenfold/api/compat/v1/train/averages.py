@@ -50,7 +50,8 @@ class ExponentialMovingAverage:
             decay = tf.minimum(decay, (1 + count) / (10 + count))
         for var in graphs.trainable_variables() if var_list is None else var_list:
             if var.ref() not in self._averages:
-                self._create(var)
+                with tf.init_scope():
+                    self._create(var)
             average = self._averages[var.ref()]
             change = (average - var) * tf.cast(1 - decay, average.dtype)
             updates.append(average.assign_sub(change, read_value=False))

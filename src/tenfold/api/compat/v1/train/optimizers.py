@@ -10,6 +10,7 @@ from tenfold.api.compat.v1 import graphs
 from tenfold.api.compat.v1.train.averages import make_slot
 from tenfold.core.calling import ops
 from tenfold.frontend.graph_variable import make_variable
+from tenfold.frontend.tracking import Trackable
 from tenfold.strategies.modes import running_replica
 
 
@@ -25,7 +26,7 @@ def _number(value: Any, var: Any) -> Any:
     return tf.cast(tf.convert_to_tensor(value, dtype_hint=var.dtype), var.dtype)
 
 
-class Optimizer:
+class Optimizer(Trackable):
     """The base of optimizers. A subclass has `_create_slots` and `_resource_apply_dense`."""
 
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
@@ -85,7 +86,8 @@ class Optimizer:
         grads, variables = zip(*pairs, strict=True)
         if (replica := running_replica()) is not None:
             pairs = list(zip(replica.all_reduce("SUM", grads), variables, strict=True))
-        self._create_slots(list(variables))
+        with tf.init_scope():
+            self._create_slots(list(variables))
         with tf.name_scope(name or self._name) as scope:
             self._prepare()
             # No variable changes while another's gradient may still read it.
@@ -136,6 +138,7 @@ class Optimizer:
         if var.ref() not in slots:
             first = partial(tf.fill, var.shape.as_list(), tf.constant(value, var.dtype))
             slots[var.ref()] = make_slot(var, op_name, first)
+            self._restore_slot_variable(slot_name, var, slots[var.ref()])
         return slots[var.ref()]
 
     def get_slot(self, var: Any, name: str) -> Any:
@@ -301,7 +304,7 @@ class AdamOptimizer(_ByOp):
         for beta in () if self._powers else ("beta1", "beta2"):
             power = make_variable(self._numbers[beta], False, name=f"{beta}_power")
             self._numbers[f"{beta}_power"] = power
-            self._powers.append(power)
+            self._powers.append(self._track_trackable(power, f"{beta}_power"))
         super()._create_slots(var_list)
 
     # The averages of all rows decay, so a sparse gradient saves nothing.
