@@ -78,7 +78,7 @@ def _factor_each(a: Any, order: Any, start: int, stop: int) -> bool:
 
 
 @native
-def _solve_each(x: Any, a: Any, rhs: Any, which: Any, work: Any) -> bool:
+def _solve_each(a: Any, x: Any, rhs: Any, which: Any, work: Any) -> bool:
     for item in range(len(x)):
         own = x[item]
         for i in range(len(work)):
@@ -131,11 +131,11 @@ def solve(a: Array, rhs: Array) -> Array:
     if not _pays(_solve_each, a):
         return np.linalg.solve(a, rhs)
 
-    def solve_part(x: Array, a: Array, which: Array) -> int:
-        return _solve_each(x, a, sides, which, np.empty(a.shape[1:], a.dtype))
+    def solve_part(a: Array, x: Array, which: Array) -> int:
+        return _solve_each(a, x, sides, which, np.empty(a.shape[1:], a.dtype))
 
     x, sides = np.empty((*a.shape[:-1], rhs.shape[-1]), a.dtype), stacked(rhs)
-    _require(*in_parts(solve_part, stacked(x), stacked(a), batch_numbers(rhs, x), weight=4))
+    _require(*in_parts(solve_part, stacked(a), stacked(x), batch_numbers(rhs, x), weight=4))
     return x
 
 
