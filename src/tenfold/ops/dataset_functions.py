@@ -46,10 +46,11 @@ class Map(Stream):
         self._is_asked = not source.pure and not self._is_alone  # nobody reads that ahead
 
     def expect_batches(self, size: int) -> None:
-        """Blocks of whole batches need not be copied again."""
+        """Whole batches need not be copied again. Two at once keep threads busier than one."""
         if self._least > 1:
-            self._is_batched, self._least = True, -(-self._least // size) * size
-            self._pace = Pace(-(-self._pace.size // size) * size, 0.02)
+            least, most = (-(-count // size) * size for count in (self._least, self._pace.size))
+            self._is_batched, self._least = True, max(least, min(2 * size, most))
+            self._pace = Pace(most, 0.02)
 
     def combine(self, block: Block, results: Block) -> Block:
         return Block(block.count, results.columns, block.origins)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,7 @@ class Each:
 
     def __call__(self, rows: list[Row], threads: int, is_batched: bool = False) -> Outcome:
         stacks: dict[int, Any] = {}
+        stacked = partial(self._stack, stacks, len(rows))
         results: list[Any] = [None] * len(rows)
         failures: dict[int, Any] = {}
         pending, function, costs = iter(range(len(rows))), self._function, []
@@ -53,11 +54,8 @@ class Each:
             with np.errstate(all="ignore"):
                 for done, number in enumerate(pending, 1):  # noqa: B007
                     try:
-                        results[number] = function(rows[number])
-                        if is_batched:
-                            results[number] = self._stack(
-                                stacks, len(rows), number, results[number]
-                            )
+                        row = function(rows[number])
+                        results[number] = stacked(number, row) if is_batched else row
                     except errors.OpError as error:
                         failures[number] = error
                     except BaseException as problem:
