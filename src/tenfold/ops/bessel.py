@@ -68,10 +68,11 @@ def _k(order: int, x: Value) -> Value:
     return _scaled_k(order, x) * p.exp(-x)
 
 
-def _waves(order: int, x: Value, sin: Value, cos: Value) -> tuple[Value, Value]:
+def _waves(order: int, degree: int, x: Value, sin: Value, cos: Value) -> tuple[Value, Value]:
     """J and Y from 4 on."""
     real, imag = (
-        interpolated(1 / x, _amplitude(order, 1j, part), 0, 0.25, 22) for part in ("real", "imag")
+        interpolated(1 / x, _amplitude(order, 1j, part), 0, 0.25, degree)
+        for part in ("real", "imag")
     )
     # The phase is x less an odd multiple of pi / 4, which subtracting would round.
     plus, minus = sin + cos, sin - cos
@@ -80,21 +81,21 @@ def _waves(order: int, x: Value, sin: Value, cos: Value) -> tuple[Value, Value]:
     return (real * cos - imag * sin) * scale, (real * sin + imag * cos) * scale
 
 
-def _j(order: int, x: Value, *turn: Value) -> Value:
-    far = _waves(order, abs(x), *turn)[0]
+def _j(order: int, degree: int, x: Value, *turn: Value) -> Value:
+    far = _waves(order, degree, abs(x), *turn)[0]
     signed = p.select(x < 0, -far, far) if order else far
-    return p.select(abs(x) < 4, _ascending(order, x, -1, 17), signed)
+    return p.select(abs(x) < 4, _ascending(order, x, -1, min(degree + 3, 17)), signed)
 
 
-def _y(order: int, x: Value, *turn: Value) -> Value:
+def _y(order: int, degree: int, x: Value, *turn: Value) -> Value:
     near = (_logarithmic(order, x, -1) - order / x) * (2 / math.pi)
-    return cases((x <= 0, -np.inf), (x < 4, near), otherwise=_waves(order, x, *turn)[1])
+    return cases((x <= 0, -np.inf), (x < 4, near), otherwise=_waves(order, degree, x, *turn)[1])
 
 
 def _oscillating(function: Callable[..., Value], order: int, x: Value) -> Value:
     """The sine and cosine are taken in the precision of `x`, since float32's can be compiled."""
-    size = abs(p.widened(x))
-    return in_double(partial(function, order))(x, p.sin(size), p.cos(size))
+    size, degree = abs(p.widened(x)), 22 if x.dtype.itemsize == 8 else 9
+    return in_double(partial(function, order, degree))(x, p.sin(size), p.cos(size))
 
 
 for _order in (0, 1):
