@@ -39,6 +39,4 @@ REQUEST_HEAD = Limit(64 << 10, "bytes in a request's line and headers")
 REQUEST_DEPTH = Limit(32, "lists within one another in a request's tensor")
 REQUEST_TENSORS = Limit(256 << 20, "bytes in the tensors that a request stands for")
 QUEUE = Limit(1024, "requests that wait or run, on each port", errors.UnavailableError)
-QUEUED_BYTES = Limit(
-    1 << 30, "bytes of requests held at once, on each port", errors.UnavailableError
-)
+QUEUED_BYTES = Limit(1 << 30, "bytes of REST requests held at once", errors.UnavailableError)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
+import socket
 from collections import deque
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from typing import Any, NamedTuple, Protocol
@@ -10,11 +13,9 @@ from typing import Any, NamedTuple, Protocol
 import httptools
 
 from tenfold.base import errors, limits
-from tenfold.serving.connections import (
+from tenfold.serving.port import (
     ENCODINGS,
-    LINGER_SECONDS,
     Body,
-    Connection,
     Job,
     Port,
     Refusal,
@@ -22,6 +23,8 @@ from tenfold.serving.connections import (
 )
 from tenfold.serving.signatures import Steps
 
+_LINGER_SECONDS = 5
+_A_READ = 1 << 18  # bytes, besides those of a body that is awaited
 _PHRASES = {status.value: status.phrase.encode() for status in HTTPStatus}
 _HEAD = b"HTTP/1.1 %d %b\r\nContent-Type: %b\r\nContent-Length: %d\r\n%b\r\n"
 
@@ -46,10 +49,12 @@ class _Request(NamedTuple):
     keeps_alive: bool
 
 
-class Http(Connection):
+class Http(asyncio.BufferedProtocol):
     def __init__(self, application: Application, port: Port) -> None:
-        super().__init__(port)
-        self._application = application
+        self._application, self.port = application, port
+        self._was_heard = True
+        self._awaited = 0  # bytes of a body that are known to be coming
+        self._held = 0  # bytes of requests that have no job yet
         self._parser: Any = httptools.HttpRequestParser(self)  # None once nothing more is read
         self._ready: deque[_Request | Reply] = deque()  # a reply is a refusal, and the last
         self._job: Job[Reply] | None = None
@@ -58,8 +63,15 @@ class Http(Connection):
         self._is_receiving = self._is_blocked = self._is_paused = self._has_ended = False
         self._is_advancing = False
 
+    def connection_made(self, transport: Any) -> None:
+        self.transport = transport
+        # asyncio does this only for sockets that it made.
+        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.port.connections.add(self)
+
     def connection_lost(self, exc: Exception | None) -> None:
-        super().connection_lost(exc)
+        self.port.connections.discard(self)
+        self._hold(-self._held)
         self._stop_reading()
         self._ready.clear()
         if self._job is not None:
@@ -70,19 +82,25 @@ class Http(Connection):
         self._has_ended = True
         self._stop_reading()
         if self._job is not None:
-            self.port.loop.call_later(LINGER_SECONDS, self.transport.close)
+            self.port.loop.call_later(_LINGER_SECONDS, self.transport.close)
         return self._job is not None
 
     def pause_writing(self) -> None:
         self._is_blocked = True
 
     def resume_writing(self) -> None:
-        self._is_blocked, self.was_heard = False, True
+        self._is_blocked, self._was_heard = False, True
         self._advance()
 
-    @property
-    def may_be_silent(self) -> bool:
-        return self._job is not None
+    def expire(self) -> None:
+        """Drops a client that has been silent since the last time, unless it awaits an answer."""
+        if not self._was_heard and self._job is None:
+            self.transport.abort()
+        self._was_heard = self._job is not None
+
+    def _hold(self, size: int) -> None:
+        self._held += size
+        self.port.bytes_held += size
 
     def close_if_idle(self) -> None:
         if not (self._is_receiving or self._ready or self._job):
@@ -91,7 +109,12 @@ class Http(Connection):
     def _stop_reading(self) -> None:
         self._parser, self._body, self._is_receiving = None, bytearray(), False
 
-    def received(self, data: memoryview) -> None:
+    def get_buffer(self, sizehint: int) -> memoryview:
+        """Large bodies are taken whole, so that work starts on one while the others arrive."""
+        return self.port.buffer[: _A_READ + self._awaited]
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._was_heard, data = True, self.port.buffer[:nbytes]
         if self._parser is None:
             return
         self._overhead += len(data)
@@ -138,13 +161,13 @@ class Http(Connection):
 
     def on_headers_complete(self) -> None:
         check(self.port.body_limit, size := int(self._headers.get(b"content-length", 0)), 413)
-        self.awaited = size
+        self._awaited = size
         if b"expect" in self._headers and not (self._ready or self._job):
             self.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     def on_body(self, part: bytes) -> None:
-        self._overhead, self.awaited = 0, max(self.awaited - len(part), 0)
-        self.hold(len(part))
+        self._overhead, self._awaited = 0, max(self._awaited - len(part), 0)
+        self._hold(len(part))
         check(self.port.body_limit, len(self._body) + len(part), 413)
         check(limits.QUEUED_BYTES, self.port.bytes_held, 503)
         self._body += part
@@ -178,7 +201,7 @@ class Http(Connection):
 
     def _answer(self, request: _Request) -> None:
         port, (method, target, body, encoding, keeps_alive) = self.port, request
-        self.hold(-len(body))
+        self._hold(-len(body))
         try:
             if body:
                 check(port.queue_limit, port.waiting + 1, 503)
@@ -208,5 +231,8 @@ class Http(Connection):
         if not keeps_alive:
             self._stop_reading()
             self._ready.clear()
-            self.hold(-self.held)
-            self.linger()
+            self._hold(-self._held)
+            # Closing on a client that is still sending would reset it, and lose the reply.
+            with suppress(OSError):  # it has gone
+                self.transport.write_eof()
+            self.port.loop.call_later(_LINGER_SECONDS, self.transport.close)

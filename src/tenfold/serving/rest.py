@@ -13,11 +13,11 @@ from google.protobuf import json_format
 
 from tenfold.base import errors
 from tenfold.serving import json_tensors, json_text, methods, metrics
-from tenfold.serving.connections import Body, Port
 from tenfold.serving.functions import Arrays
 from tenfold.serving.http import Http, Reply
 from tenfold.serving.methods import invalid
 from tenfold.serving.models import Models
+from tenfold.serving.port import Body, Port
 from tenfold.serving.signatures import Signature, Steps, waiting
 from tenfold.serving.versions import Version
 

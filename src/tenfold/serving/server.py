@@ -11,11 +11,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tenfold.compiler.cpu.target import available_threads
-from tenfold.serving.connections import Port
+from tenfold.serving import rpc
 from tenfold.serving.metrics import Metrics
 from tenfold.serving.models import Models
+from tenfold.serving.port import Port
 from tenfold.serving.rest import Routes
-from tenfold.serving.rpc import Services
 from tenfold.serving.settings import Settings
 
 DRAIN_SECONDS = 30
@@ -46,24 +46,25 @@ async def _listen(models: Models, settings: Settings) -> None:
     for number in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
-    ports, addresses = [], []
-    protocols = [
-        (
-            "REST on http://",
-            settings.rest_port,
-            Routes(models, metrics, settings.metrics_path).connect,
-        ),
-        ("gRPC on ", settings.grpc_port, Services(models, metrics).connect),
-    ]
-    for title, wanted, connect in protocols:
-        if wanted is not None:
-            ports.append(Port(connect, settings.body_limit, settings.queue_limit))
-            await ports[-1].start(listener := socket.create_server((host, wanted), family=family))
-            addresses.append(f"{title}{name}:{listener.getsockname()[1]}")
+    drains, addresses = [], []
+    if settings.rest_port is not None:
+        routes = Routes(models, metrics, settings.metrics_path)
+        rest = Port(routes.connect, settings.body_limit, settings.queue_limit)
+        listener = socket.create_server((host, settings.rest_port), family=family)
+        await rest.start(listener)
+        drains.append(rest.drain)
+        addresses.append(f"REST on http://{name}:{listener.getsockname()[1]}")
+    if settings.grpc_port is not None:
+        server = rpc.make_server(models, metrics, settings)
+        addresses.append(
+            f"gRPC on {name}:{server.add_insecure_port(f'{name}:{settings.grpc_port}')}"
+        )
+        server.start()
+        drains.append(lambda: asyncio.to_thread(server.stop(DRAIN_SECONDS).wait, DRAIN_SECONDS))
     _log.info("listening: %s", ", ".join(addresses))
     await stop.wait()
     _log.info("draining")
     try:
-        await asyncio.wait_for(asyncio.gather(*(port.drain() for port in ports)), DRAIN_SECONDS)
+        await asyncio.wait_for(asyncio.gather(*(drain() for drain in drains)), DRAIN_SECONDS)
     except TimeoutError:
         _log.error("some requests were still unanswered after %d seconds", DRAIN_SECONDS)

@@ -1,4 +1,4 @@
-"""What the connections of both protocols share: a port's limits, and the way to wait for a call.
+"""What the connections of the REST port share: its limits, and the way to wait for a call.
 
 A general server gives each request a task or a thread, which costs many times what a small model
 does. Here a request that can be answered at once is, in the callback that read it.
@@ -11,16 +11,13 @@ import socket
 import zlib
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from tenfold.base import errors, limits
 from tenfold.serving.signatures import Steps
 
-LINGER_SECONDS = 5
 ENCODINGS = b"gzip", b"deflate"
 _IDLE_SECONDS = 60  # a client that is silent for this long, or up to twice this, is dropped
-_A_READ = 1 << 18  # bytes, besides those of a body that is awaited
 _LONGEST_READ = 1 << 22
 
 Body = bytes | bytearray
@@ -40,11 +37,11 @@ def check(limit: limits.Limit, amount: int, status: int) -> None:
 
 class Port:
     def __init__(
-        self, connect: Callable[[Port], Connection], body: limits.Limit, queue: limits.Limit
+        self, connect: Callable[[Port], Any], body: limits.Limit, queue: limits.Limit
     ) -> None:
         self._connect, self.body_limit, self.queue_limit = connect, body, queue
         self.loop = asyncio.get_running_loop()
-        self.connections: set[Connection] = set()
+        self.connections: set[Any] = set()
         self.buffer = memoryview(bytearray(_LONGEST_READ))  # which every connection reads into
         self.waiting = self.bytes_held = 0
         self.is_draining = False
@@ -118,55 +115,3 @@ class Job(Generic[T]):
         port.waiting -= 1
         port.bytes_held -= self._size
         self._finish(result)
-
-
-class Connection(asyncio.BufferedProtocol):
-    def __init__(self, port: Port) -> None:
-        self.port = port
-        self.was_heard = True
-        self.awaited = 0  # bytes of a body that are known to be coming
-        self.held = 0  # bytes of requests that have no job yet
-
-    def received(self, data: memoryview) -> None:
-        """The next read overwrites `data`."""
-        raise NotImplementedError
-
-    def close_if_idle(self) -> None:
-        raise NotImplementedError
-
-    @property
-    def may_be_silent(self) -> bool:
-        raise NotImplementedError
-
-    def connection_made(self, transport: Any) -> None:
-        self.transport = transport
-        # asyncio does this only for sockets that it made.
-        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.port.connections.add(self)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.port.connections.discard(self)
-        self.hold(-self.held)
-
-    def get_buffer(self, sizehint: int) -> memoryview:
-        """Large bodies are taken whole, so that work starts on one while the others arrive."""
-        return self.port.buffer[: _A_READ + self.awaited]
-
-    def buffer_updated(self, nbytes: int) -> None:
-        self.was_heard = True
-        self.received(self.port.buffer[:nbytes])
-
-    def hold(self, size: int) -> None:
-        self.held += size
-        self.port.bytes_held += size
-
-    def expire(self) -> None:
-        if not self.was_heard and not self.may_be_silent:
-            self.transport.abort()
-        self.was_heard = self.may_be_silent
-
-    def linger(self) -> None:
-        """Closing on a client that is still sending would reset it, and lose the reply."""
-        with suppress(OSError):  # it has gone
-            self.transport.write_eof()
-        self.port.loop.call_later(LINGER_SECONDS, self.transport.close)
