@@ -19,6 +19,10 @@ def strategy(three_cpus):
     return tf.distribute.MirroredStrategy(["CPU:0", "CPU:1", "CPU:2"])
 
 
+def test_by_default_each_logical_cpu_has_a_replica(three_cpus):
+    assert tf.distribute.MirroredStrategy().num_replicas_in_sync == 3
+
+
 def replica_id():
     return tf.distribute.get_replica_context().replica_id_in_sync_group
 

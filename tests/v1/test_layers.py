@@ -230,3 +230,79 @@ def test_a_sparse_placeholders_shape_may_be_a_tensor(same):
             return str(x.shape), session.run(v1.sparse.to_dense(x), {x: ([[1, 2]], [5], [2, 3])})
 
     same(program)
+
+
+def test_averages_of_tensors_may_be_debiased(same):
+    def program(v1, _):
+        x, w = v1.placeholder(v1.float32, [2], name="x"), v1.Variable([1.0, 2.0], name="w")
+        averages = v1.train.ExponentialMovingAverage(0.75, zero_debias=True)
+        step, seen = averages.apply([x, w]), []
+        with v1.Session() as session:
+            session.run(v1.global_variables_initializer())
+            for value in X[0, 0, :3, :2]:
+                session.run(step, {x: value})
+                seen.append(session.run([averages.average(x), averages.average(w)]))
+        return seen, sorted(v.name for v in v1.global_variables())
+
+    same(program)
+
+
+def test_a_subclass_of_adam_may_wrap_its_updates(same):
+    def program(v1, _):
+        class Scaled(v1.train.AdamOptimizer):
+            def _create_slots(self, var_list):
+                super()._create_slots(var_list)
+                self._create_non_slot_variable(3.0, "scale", var_list[0])
+                for var in var_list:
+                    self._get_or_make_slot(var, v1.ones(var.shape), "offset", self._name)
+
+            def _changed(self, grad):
+                return grad * self._get_non_slot_variable("scale", v1.get_default_graph())
+
+            def _resource_apply_dense(self, grad, var):
+                grad = self._changed(grad) + self.get_slot(var, "offset") * self._beta1_t
+                return super()._resource_apply_dense(grad, var)
+
+            def _resource_apply_sparse(self, grad, var, indices):
+                return super()._resource_apply_sparse(self._changed(grad), var, indices)
+
+        def ones(shape, dtype, partition_info):
+            return v1.ones(shape, dtype)
+
+        a, b = (v1.get_variable(name, [3], initializer=ones) for name in "ab")
+        step = Scaled(0.1, epsilon=1.0).minimize(v1.reduce_sum(a * v1.gather(b, [0, 0, 2])))
+        with v1.Session() as session:
+            session.run(v1.global_variables_initializer())
+            session.run(step)
+            return session.run({v.name: v for v in v1.global_variables()})
+
+    same(program)
+
+
+def test_an_optimizers_own_old_methods_are_not_passed_over():
+    class Halved(tenfold.compat.v1.train.GradientDescentOptimizer):
+        def _apply_dense(self, grad, var):
+            return super()._apply_dense(grad * 0.5, var)
+
+    w = tenfold.Variable(4.0)
+    Halved(1.0).apply_gradients([(tenfold.constant(2.0), w)])
+    assert float(w) == 3
+
+
+def test_branches_that_return_ops_can_be_run(same):
+    def program(v1, _):
+        n, flag = v1.Variable(0), v1.placeholder(v1.bool, [])
+
+        def bump():
+            return v1.group(n.assign_add(1))
+
+        steps = v1.cond(flag, bump, v1.no_op), v1.switch_case(v1.to_int32(flag), [v1.no_op, bump])
+        made = bump()
+        outside = v1.cond(flag, lambda: made, v1.no_op)
+        with v1.Session() as session:
+            session.run(n.initializer)
+            seen = [session.run(step, {flag: x}) for x in (True, False, True) for step in steps]
+            session.run(outside, {flag: True})
+            return seen, session.run(n)
+
+    same(program)

@@ -67,6 +67,11 @@ _MODULES: dict[str, Any] = {
     "python.platform.tf_logging": "api.compat.v1.logging",
     "python.saved_model.signature_constants": "api.saved_model",
     "python.saved_model.tag_constants": "api.saved_model",
+    "python.ops.variable_scope": "api.compat.v1.variables",
+    "python.training.moving_averages": {
+        "api.compat.v1.train.averages": "ExponentialMovingAverage assign_moving_average"
+    },
+    "python.training.optimizer": {"api.compat.v1.train.optimizer": "Optimizer"},
     "python.util.object_identity": {"core.tensor": "Reference"},
     "python.util.nest": "api.nest",
     # Tenfold finds a message by its name alone, whichever file declares it.

@@ -163,6 +163,8 @@ def _why_missing(path: str, name: str) -> str:
 def _refuse(module: str, name: str) -> Any:
     inner = module.split(".")[2:]  # after `tenfold.api`; the top level may be named `tensorflow`
     path = ".".join(["tf", *inner]).replace(".compat.v2", "")
+    if module.startswith("tensorflow.") and not name.startswith("_"):
+        raise AttributeError(f"Tenfold has only a part of the private {module}, and not {name!r}")
     reason = "" if name.startswith("_") else f": {_why_missing(path, name)}"
     raise AttributeError(f"module {module!r} has no attribute {name!r}{reason}")
 

@@ -10,7 +10,7 @@ import numpy as np
 from tenfold.base import dtypes
 from tenfold.base.shapes import TensorShape
 from tenfold.core.calling import ops
-from tenfold.core.graph import graph_being_built
+from tenfold.core.graph import Operation, get_default_graph, graph_being_built
 from tenfold.core.tensor import Tensor, to_tensor
 from tenfold.frontend import nest
 from tenfold.frontend.binding import show
@@ -68,6 +68,31 @@ class Branches:
             with graph.tracing():
                 self.results.append(function())
 
+    def _replace_operations(self, selector: Any) -> Any:
+        """A branch that returns an op gives the selector, so that there is something to run.
+
+        An op from outside runs whichever branch is taken: the selector that is returned awaits it.
+        """
+        leaves = nest.flatten(self.results)
+        operations = [leaf for leaf in leaves if isinstance(leaf, Operation)]
+        if not operations or any(leaf is None for leaf in leaves):  # an op may stand for None
+            return selector
+        with get_default_graph().control_dependencies(
+            [operation for operation in operations if operation.graph not in self.graphs]
+        ):
+            selector = ops.Identity(selector)
+
+        def after(item: Any) -> Any:
+            if not isinstance(item, Operation):
+                return item
+            with graph.control_dependencies([item] if item.graph is graph else []):
+                return ops.Identity(selector)
+
+        for place, graph in enumerate(self.graphs):
+            with graph.tracing():
+                self.results[place] = nest.map_leaves(after, self.results[place])
+        return selector
+
     def _close(self) -> Any:
         """The specs that cover every branch's results."""
         covering = None
@@ -84,6 +109,7 @@ class Branches:
 
     def choose(self, selector: Any, type: str) -> Any:
         """Adds the node: an `If` on the true and the false branch, or a `Case`."""
+        selector = self._replace_operations(selector)
         specs = self._close()
         captures = shared_captures(self.graphs)
         functions = [graph.function(graph.inputs_for(captures)) for graph in self.graphs]

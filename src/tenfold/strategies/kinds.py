@@ -20,8 +20,9 @@ def _full_name(device: Any) -> str:
 
 
 def _usual_devices() -> list[str]:
-    """The GPU if ops run there, or else the first CPU."""
-    return [current_context().find_device(DeviceSpec()).to_string()]
+    """The GPU if ops run there, or else every logical CPU."""
+    usual = (context := current_context()).find_device(DeviceSpec())
+    return [x.to_string() for x in context.list_devices() if x.device_type == usual.device_type]
 
 
 class OneDeviceStrategy(Strategy):
@@ -58,7 +59,7 @@ class MultiWorkerMirroredStrategy(Strategy):
         self.cluster_resolver = cluster_resolver or TFConfigClusterResolver()
         require_launched(self.cluster_resolver)
         timeout = timeout_of(communication_options)
-        super().__init__(_usual_devices(), Reducer(collectives().join(timeout), timeout))
+        super().__init__(_usual_devices()[:1], Reducer(collectives().join(timeout), timeout))
 
 
 class OlderMultiWorkerMirroredStrategy(MultiWorkerMirroredStrategy):

@@ -44,7 +44,7 @@ class _Layer(_Scoped):
         if None in shape:
             raise ValueError(f"{self._kind} must know its input's channels, but got {x.shape}")
         kinds = "initializer", "regularizer", "constraint"
-        options = {kind: getattr(self, f"{role}_{kind}", None) for kind in kinds}
+        options: dict[str, Any] = {kind: getattr(self, f"{role}_{kind}", None) for kind in kinds}
         trainable = trainable and self.trainable
         variable = _get_variable(name or role, shape, x.dtype, trainable=trainable, **options)
         setattr(self, name or role, variable)
@@ -278,9 +278,12 @@ class _BatchNormalization(_Layer):
                 )
                 if not _tf.executing_eagerly():
                     _graphs.add_to_collection(_KEYS.UPDATE_OPS, update)
-        terms = [v if v is None else _tf.reshape(v, spread) for v in (mean, variance, beta, gamma)]
+        mean, variance, beta, gamma = (
+            v if v is None else _tf.reshape(v, spread) for v in (mean, variance, beta, gamma)
+        )
         epsilon = max(self.epsilon, 1.001e-5) if is_fused else self.epsilon
-        return _tf.cast(_tf.nn.batch_normalization(x, *terms, epsilon), inputs.dtype)
+        y = _tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
+        return _tf.cast(y, inputs.dtype)
 
 
 def _offer(base: type, class_name: str, kind: str, rank: int = 0) -> None:

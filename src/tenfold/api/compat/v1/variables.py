@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import tenfold as tf
@@ -176,7 +177,12 @@ def _first_value(name: str, shape: Any, dtype: Any, initializer: Any) -> Any:
             raise ValueError("If initializer is a constant, do not specify shape.")
         return initializer
     if shape.is_fully_defined():
-        return partial(initializer, shape.as_list(), dtype=dtype)
+        whole = (
+            {"partition_info": None}
+            if "partition_info" in signature(initializer).parameters
+            else {}
+        )
+        return partial(initializer, shape.as_list(), dtype=dtype, **whole)
     if hasattr(initializer, "get_config"):
         raise ValueError(f"The new variable {name} needs a fully defined shape, not {shape}")
     return initializer

@@ -11,9 +11,10 @@ __getattr__, __dir__ = lazy(
     {
         **_train.NAMES,
         "base.protos": f"{_train.NAMES['base.protos']} SaverDef",
+        "api.compat.v1.train.optimizer": "Optimizer",
         "api.compat.v1.train.optimizers": """
             AdadeltaOptimizer AdagradOptimizer AdamOptimizer GradientDescentOptimizer
-            FtrlOptimizer MomentumOptimizer Optimizer ProximalAdagradOptimizer RMSPropOptimizer
+            FtrlOptimizer MomentumOptimizer ProximalAdagradOptimizer RMSPropOptimizer
         """,
         "api.compat.v1.train.schedules": """
             cosine_decay create_global_step exponential_decay get_global_step

@@ -33,6 +33,7 @@ from tenfold.api.compat.v1.train.monitored import Scaffold as Scaffold
 from tenfold.api.compat.v1.train.monitored import (
     SingularMonitoredSession as SingularMonitoredSession,
 )
+from tenfold.api.compat.v1.train.optimizer import Optimizer as Optimizer
 from tenfold.api.compat.v1.train.optimizers import AdadeltaOptimizer as AdadeltaOptimizer
 from tenfold.api.compat.v1.train.optimizers import AdagradOptimizer as AdagradOptimizer
 from tenfold.api.compat.v1.train.optimizers import AdamOptimizer as AdamOptimizer
@@ -41,7 +42,6 @@ from tenfold.api.compat.v1.train.optimizers import (
     GradientDescentOptimizer as GradientDescentOptimizer,
 )
 from tenfold.api.compat.v1.train.optimizers import MomentumOptimizer as MomentumOptimizer
-from tenfold.api.compat.v1.train.optimizers import Optimizer as Optimizer
 from tenfold.api.compat.v1.train.optimizers import (
     ProximalAdagradOptimizer as ProximalAdagradOptimizer,
 )

@@ -1,9 +1,11 @@
 """Moving averages of variables and tensors."""
 
+import itertools
 from typing import Any
 
 import tenfold as tf
 from tenfold.api.compat.v1 import graphs
+from tenfold.api.compat.v1.variables import get_variable, variable_scope
 from tenfold.frontend.graph_variable import make_variable, outside_functions
 
 
@@ -17,6 +19,27 @@ def make_slot(primary: Any, name: str, value: Any) -> Any:
         return make_variable(value, False, name=f"{base_name(primary)}/{name}")
 
 
+def assign_moving_average(
+    variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: str | None = None
+) -> Any:
+    """Moves `variable` towards `value`. `zero_debias` makes up for its having started at zero."""
+    share = tf.cast(1.0 - tf.convert_to_tensor(decay), variable.dtype)
+    if not zero_debias:
+        return variable.assign_sub((variable - value) * share, name=name)
+    with variable_scope(base_name(variable)) as scope:
+        taken = {base_name(each) for each in scope.global_variables()}
+        suffixes = (f"_{n}" if n else "" for n in itertools.count())
+        suffix = next(x for x in suffixes if scope.reuse or f"{scope.name}/biased{x}" not in taken)
+        biased, steps = (
+            get_variable(
+                kind + suffix, shape, variable.dtype, tf.zeros_initializer, trainable=False
+            )
+            for kind, shape in (("biased", variable.shape), ("local_step", []))
+        )
+    average = biased.assign_sub((biased - value) * share)
+    return variable.assign(average / (1 - (1 - share) ** steps.assign_add(1)), name=name)
+
+
 class ExponentialMovingAverage:
     """Keeps averages that forget the past by the factor `decay` at each update."""
 
@@ -27,8 +50,7 @@ class ExponentialMovingAverage:
         zero_debias: bool = False,
         name: str = "ExponentialMovingAverage",
     ) -> None:
-        if zero_debias:
-            raise NotImplementedError("Tenfold's moving averages have no `zero_debias`")
+        self._zero_debias = zero_debias
         self.name, self._decay, self._num_updates = name, decay, num_updates
         self._averages: dict[Any, Any] = {}
 
@@ -52,9 +74,8 @@ class ExponentialMovingAverage:
             if var.ref() not in self._averages:
                 with tf.init_scope():
                     self._create(var)
-            average = self._averages[var.ref()]
-            change = (average - var) * tf.cast(1 - decay, average.dtype)
-            updates.append(average.assign_sub(change, read_value=False))
+            debias = self._zero_debias and not isinstance(var, tf.Variable)
+            updates.append(assign_moving_average(self._averages[var.ref()], var, decay, debias))
         return tf.group(*updates, name=self.name)
 
     def average(self, var: Any) -> Any:

@@ -1,156 +1,17 @@
 """TensorFlow 1's optimizers, each a choice of slots and of an `Apply` op."""
 
 from collections.abc import Mapping
-from functools import partial
 from types import MappingProxyType
 from typing import Any
 
 import tenfold as tf
-from tenfold.api.compat.v1 import graphs
-from tenfold.api.compat.v1.train.averages import make_slot
+from tenfold.api.compat.v1.train.optimizer import Optimizer, spread
 from tenfold.core.calling import ops
-from tenfold.frontend.graph_variable import make_variable
-from tenfold.frontend.tracking import Trackable
-from tenfold.strategies.modes import running_replica
-
-
-def _summed(grad: Any) -> Any:
-    """The same slices with each index once."""
-    indices, places = tf.unique(grad.indices)
-    values = tf.math.unsorted_segment_sum(grad.values, places, tf.size(indices))
-    return tf.IndexedSlices(values, indices, grad.dense_shape)
 
 
 def _number(value: Any, var: Any) -> Any:
     value = value() if callable(value) else value
     return tf.cast(tf.convert_to_tensor(value, dtype_hint=var.dtype), var.dtype)
-
-
-class Optimizer(Trackable):
-    """The base of optimizers. A subclass has `_create_slots` and `_resource_apply_dense`."""
-
-    GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
-
-    def __init__(self, use_locking: bool, name: str) -> None:
-        self._use_locking, self._name = use_locking, name
-        self._slots: dict[str, dict[Any, Any]] = {}
-
-    def get_name(self) -> str:
-        return self._name
-
-    def minimize(
-        self,
-        loss: Any,
-        global_step: Any = None,
-        var_list: Any = None,
-        gate_gradients: int = GATE_OP,
-        aggregation_method: Any = None,
-        colocate_gradients_with_ops: bool = False,
-        name: str | None = None,
-        grad_loss: Any = None,
-    ) -> Any:
-        """The op that takes one step downhill."""
-        pairs = self.compute_gradients(loss, var_list=var_list, grad_loss=grad_loss)
-        return self.apply_gradients(pairs, global_step=global_step, name=name)
-
-    def compute_gradients(
-        self,
-        loss: Any,
-        var_list: Any = None,
-        gate_gradients: int = GATE_OP,
-        aggregation_method: Any = None,
-        colocate_gradients_with_ops: bool = False,
-        grad_loss: Any = None,
-    ) -> list[tuple[Any, Any]]:
-        """Each gradient, or None, with its variable. `loss` is a tensor or a function."""
-        if callable(loss):
-            with tf.GradientTape() as tape:
-                tape.watch(var_list or [])
-                value = loss()
-            variables = tf.nest.flatten(tape.watched_variables() if var_list is None else var_list)
-            return list(zip(tape.gradient(value, variables, grad_loss), variables, strict=True))
-        if tf.executing_eagerly():
-            raise RuntimeError("In eager execution, `loss` must be a function.")
-        variables = graphs.trainable_variables() if var_list is None else tf.nest.flatten(var_list)
-        if not variables:
-            raise ValueError("No variables to optimize.")
-        return list(zip(tf.gradients(loss, variables, grad_loss), variables, strict=True))
-
-    def apply_gradients(
-        self, grads_and_vars: Any, global_step: Any = None, name: str | None = None
-    ) -> Any:
-        """The op that updates the variables, and then adds one to `global_step`."""
-        pairs = [(grad, var) for grad, var in grads_and_vars if grad is not None]
-        if not pairs:
-            raise ValueError("No gradients provided for any variable.")
-        grads, variables = zip(*pairs, strict=True)
-        if (replica := running_replica()) is not None:
-            pairs = list(zip(replica.all_reduce("SUM", grads), variables, strict=True))
-        with tf.init_scope():
-            self._create_slots(list(variables))
-        with tf.name_scope(name or self._name) as scope:
-            self._prepare()
-            # No variable changes while another's gradient may still read it.
-            parts = [g.values if isinstance(g, tf.IndexedSlices) else g for g, _ in pairs]
-            with tf.control_dependencies([tf.group(*map(tf.convert_to_tensor, parts))]):
-                updates = [self._updated(grad, var) for grad, var in pairs]
-            done = self._finish(updates, "update")
-            if global_step is not None:
-                with tf.control_dependencies([done]):
-                    done = global_step.assign_add(1, read_value=False)
-            step = tf.group(done, name=scope)
-        if not tf.executing_eagerly():
-            graphs.add_to_collection(graphs.GraphKeys.TRAIN_OP, step)
-        return step
-
-    def _updated(self, grad: Any, var: Any) -> Any:
-        if isinstance(grad, tf.IndexedSlices):
-            grad = _summed(grad)
-            update = self._resource_apply_sparse(grad.values, var, grad.indices)
-        else:
-            update = self._resource_apply_dense(tf.convert_to_tensor(grad), var)
-        if var.constraint is None:
-            return update
-        with tf.control_dependencies([update]):
-            return var.assign(var.constraint(var), read_value=False)
-
-    def _create_slots(self, var_list: list[Any]) -> None:
-        """Makes the variables that the updates need."""
-
-    def _prepare(self) -> None:
-        """Comes before a step's updates."""
-
-    def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
-        return tf.group(*update_ops, name=name_scope)
-
-    def _resource_apply_dense(self, grad: Any, handle: Any) -> Any:
-        return self._apply_dense(grad, handle)
-
-    def _apply_dense(self, grad: Any, var: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} does not apply dense gradients")
-
-    def _resource_apply_sparse(self, grad: Any, handle: Any, indices: Any) -> Any:
-        dense = tf.math.unsorted_segment_sum(grad, indices, tf.shape(handle)[0])
-        return self._resource_apply_dense(dense, handle)
-
-    def _zeros_slot(self, var: Any, slot_name: str, op_name: str, value: float = 0.0) -> Any:
-        slots = self._slots.setdefault(slot_name, {})
-        if var.ref() not in slots:
-            first = partial(tf.fill, var.shape.as_list(), tf.constant(value, var.dtype))
-            slots[var.ref()] = make_slot(var, op_name, first)
-            self._restore_slot_variable(slot_name, var, slots[var.ref()])
-        return slots[var.ref()]
-
-    def get_slot(self, var: Any, name: str) -> Any:
-        return self._slots.get(name, {}).get(var.ref())
-
-    def get_slot_names(self) -> list[str]:
-        return sorted(self._slots)
-
-    def variables(self) -> list[Any]:
-        """The optimizer's own state."""
-        state = [slot for slots in self._slots.values() for slot in slots.values()]
-        return sorted(state + getattr(self, "_powers", []), key=lambda variable: variable.name)
 
 
 class _ByOp(Optimizer):
@@ -189,6 +50,13 @@ class _ByOp(Optimizer):
     def _resource_apply_sparse(self, grad: Any, handle: Any, indices: Any) -> Any:
         return self._apply("SparseApply", handle, grad=grad, indices=indices)
 
+    # A subclass may wrap both forms, so neither calls the other.
+    def _apply_dense(self, grad: Any, var: Any) -> Any:
+        return self._apply("Apply", var, grad=grad)
+
+    def _apply_sparse(self, grad: Any, var: Any) -> Any:
+        return self._apply("SparseApply", var, grad=grad.values, indices=grad.indices)
+
 
 class GradientDescentOptimizer(_ByOp):
     """Steps against the gradient."""
@@ -198,11 +66,11 @@ class GradientDescentOptimizer(_ByOp):
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = _op) -> None:
         super().__init__(use_locking, name, alpha=learning_rate)
 
-    def _resource_apply_dense(self, grad: Any, handle: Any) -> Any:
-        return self._apply("Apply", handle, delta=grad)
-
-    def _resource_apply_sparse(self, grad: Any, handle: Any, indices: Any) -> Any:
-        return handle.scatter_sub(tf.IndexedSlices(grad * _number(self._lr, handle), indices))
+    def _apply(self, kind: str, var: Any, **gradient: Any) -> Any:
+        if "indices" not in gradient:
+            return super()._apply(kind, var, delta=gradient["grad"])
+        steps = gradient["grad"] * _number(self._lr, var)
+        return var.scatter_sub(tf.IndexedSlices(steps, gradient["indices"]))
 
 
 class MomentumOptimizer(_ByOp):
@@ -298,23 +166,38 @@ class AdamOptimizer(_ByOp):
         numbers = {"lr": learning_rate, "beta1": beta1, "beta2": beta2, "epsilon": epsilon}
         super().__init__(use_locking, name, **numbers)
         self._first_values = {"m": 0.0, "v": 0.0}
-        self._powers: list[Any] = []
+        self._beta1, self._beta2, self._epsilon = beta1, beta2, epsilon
 
     def _create_slots(self, var_list: list[Any]) -> None:
-        for beta in () if self._powers else ("beta1", "beta2"):
-            power = make_variable(self._numbers[beta], False, name=f"{beta}_power")
-            self._numbers[f"{beta}_power"] = power
-            self._powers.append(self._track_trackable(power, f"{beta}_power"))
+        for beta in "beta1", "beta2":
+            first, name = self._numbers[beta], f"{beta}_power"
+            self._numbers[name] = self._create_non_slot_variable(first, name, None)
         super()._create_slots(var_list)
 
-    # The averages of all rows decay, so a sparse gradient saves nothing.
-    _resource_apply_sparse = Optimizer._resource_apply_sparse
+    def _prepare(self) -> None:
+        """Subclasses read these tensors."""
+        numbers = map(self._call_if_callable, (self._lr, self._beta1, self._beta2, self._epsilon))
+        self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t = map(
+            tf.convert_to_tensor, numbers
+        )
+
+    def _get_beta_accumulators(self) -> tuple[Any, Any]:
+        return self._numbers["beta1_power"], self._numbers["beta2_power"]
+
+    def _apply(self, kind: str, var: Any, **gradient: Any) -> Any:
+        """The averages of all rows decay, so a sparse gradient saves nothing."""
+        grad, indices = gradient["grad"], gradient.get("indices")
+        return super()._apply(
+            "Apply", var, grad=grad if indices is None else spread(grad, var, indices)
+        )
 
     def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
         with tf.control_dependencies(update_ops):
             decayed = [
                 power.assign(power * _number(self._numbers[beta], power), read_value=False)
-                for power, beta in zip(self._powers, ("beta1", "beta2"), strict=True)
+                for power, beta in zip(
+                    self._get_beta_accumulators(), ("beta1", "beta2"), strict=True
+                )
             ]
         return tf.group(*decayed, name=name_scope)
 
