@@ -177,3 +177,13 @@ def test_initializers(same):
         return v1.Session().run([v1.matmul(q, q, transpose_b=True), filled])
 
     same(program)
+
+
+def test_a_folders_latest_checkpoint_can_be_chosen(same):
+    def program(v1, folder):
+        v1.train.update_checkpoint_state(folder, f"{folder}/b", [f"{folder}/a"])
+        paths = v1.train.get_checkpoint_state(folder).all_model_checkpoint_paths
+        state = v1.train.generate_checkpoint_state_proto("runs", "runs/b", ["/a"], [1.0, 2.0])
+        return [path.removeprefix(folder) for path in paths], str(state)
+
+    same(program)

@@ -21,7 +21,10 @@ __getattr__, __dir__ = lazy(
             get_or_create_global_step global_step inverse_time_decay natural_exp_decay
             piecewise_constant piecewise_constant_decay polynomial_decay
         """,
-        "api.compat.v1.train.checkpoints": "checkpoint_exists init_from_checkpoint",
+        "api.compat.v1.train.checkpoints": """
+            checkpoint_exists generate_checkpoint_state_proto init_from_checkpoint
+            update_checkpoint_state
+        """,
         "api.compat.v1.train.hooks": """
             CheckpointSaverHook FeedFnHook FinalOpsHook LoggingTensorHook NanLossDuringTrainingError
             NanTensorHook SecondOrStepTimer SessionRunArgs SessionRunContext SessionRunHook

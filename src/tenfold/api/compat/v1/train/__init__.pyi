@@ -6,7 +6,13 @@ from tenfold.api.compat.v1.train.averages import (
     ExponentialMovingAverage as ExponentialMovingAverage,
 )
 from tenfold.api.compat.v1.train.checkpoints import checkpoint_exists as checkpoint_exists
+from tenfold.api.compat.v1.train.checkpoints import (
+    generate_checkpoint_state_proto as generate_checkpoint_state_proto,
+)
 from tenfold.api.compat.v1.train.checkpoints import init_from_checkpoint as init_from_checkpoint
+from tenfold.api.compat.v1.train.checkpoints import (
+    update_checkpoint_state as update_checkpoint_state,
+)
 from tenfold.api.compat.v1.train.hooks import CheckpointSaverHook as CheckpointSaverHook
 from tenfold.api.compat.v1.train.hooks import CheckpointSaverListener as CheckpointSaverListener
 from tenfold.api.compat.v1.train.hooks import FeedFnHook as FeedFnHook
