@@ -27,6 +27,12 @@ def replica_id():
     return tf.distribute.get_replica_context().replica_id_in_sync_group
 
 
+def test_a_value_of_each_replica_can_be_printed(strategy, capfd):
+    ids = strategy.run(lambda: replica_id() + tf.constant(5))
+    tf.function(tf.print)(ids)
+    assert capfd.readouterr().err == "PerReplica:{\n  0: 5,\n  1: 6,\n  2: 7\n}\n"
+
+
 def test_all_gather_has_a_gradient_for_uneven_parts(strategy):
     def step():
         x = tf.ones([2, replica_id() + 1])

@@ -152,7 +152,24 @@ def operations(tf, folder):
     ]
 
 
+def restored_before_it_is_built(tf, folder):
+    def training():
+        layers = tf.keras.layers
+        model = tf.keras.Sequential([layers.Dense(4), layers.Dense(4), layers.Dense(2)])
+        return tf.train.Checkpoint(model=model, optimizer=tf.keras.optimizers.Adam(0.1))
+
+    source, target = training(), training()
+    source.model.build(X.shape)
+    weights = source.model.trainable_variables
+    source.optimizer.apply([tf.ones(w.shape) for w in weights], weights)
+    target.read(source.write(str(folder / "state"))).expect_partial()
+    predicted = target.model(X)
+    target.optimizer.build(target.model.trainable_variables)
+    return [predicted, [v.numpy() for v in target.optimizer.variables]]
+
+
 SCENARIOS = [
+    restored_before_it_is_built,
     fit_with_callbacks,
     own_train_step,
     old_optimizer,

@@ -11,6 +11,7 @@ from tenfold.core.calling import ops
 from tenfold.core.tensor import Tensor, to_tensor
 from tenfold.frontend import nest
 from tenfold.frontend.composite import SPARSE_PARTS, RaggedTensor, SparseTensor
+from tenfold.strategies.values import PerReplica
 
 _PLACE = "{\0}"
 
@@ -47,6 +48,8 @@ def print(
         if isinstance(leaf, RaggedTensor):
             values, splits = template(leaf.values), template(leaf.row_splits)
             return _Verbatim(f"tf.RaggedTensor(values={values}, row_splits={splits})")
+        if isinstance(leaf, PerReplica):
+            return PerReplica(nest.map_leaves(template, leaf.values))
         if not isinstance(leaf, Tensor) and not hasattr(type(leaf), "__tf_tensor__"):
             return leaf
         tensors.append(to_tensor(leaf))

@@ -102,17 +102,14 @@ class AutoTrackable(Trackable):
             for name in dir(type(self)):
                 if name not in found and is_function(getattr(type(self), name, None)):
                     found[name] = getattr(self, name)
+        elif found.get("_functional") is not None:
+            # Building a Keras `Sequential` shifts this list, so it would mislead an unbuilt one.
+            found.pop("_layers", None)
         return _only_children(found | super()._trackable_children(save_type), save_type)
 
 
 class _Wrapper(Trackable):
     """Stands for a container, which others may still hold. Its new items are restored at once."""
-
-    def __init_subclass__(cls) -> None:
-        cls._plain = cls.__bases__[-1]
-        for name, method in inspect.getmembers(cls._plain, inspect.ismethoddescriptor):
-            if name not in vars(object) or name in _COMPARED_AND_SHOWN:
-                setattr(cls, name, _forwarded(method))
 
     _plain: ClassVar[type]
 
@@ -141,15 +138,27 @@ def _forwarded(method: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _forwarding(cls: Any) -> Any:
+    """Has the methods of a wrapper's last base work on the container that it stands for."""
+    cls._plain = cls.__bases__[-1]
+    for name, method in inspect.getmembers(cls._plain, inspect.ismethoddescriptor):
+        if name not in vars(object) or name in _COMPARED_AND_SHOWN:
+            setattr(cls, name, _forwarded(method))
+    return cls
+
+
+@_forwarding
 class ListWrapper(_Wrapper, list[Any]):
     def __radd__(self, other: Any) -> Any:
         return other + self._self_items
 
 
+@_forwarding
 class DictWrapper(_Wrapper, dict[Any, Any]):
     pass
 
 
+@_forwarding
 class OrderedDictWrapper(_Wrapper, OrderedDict[Any, Any]):
     pass
 
