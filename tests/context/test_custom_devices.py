@@ -204,9 +204,9 @@ def test_a_nan_in_a_gradient_is_found_and_clean_work_passes():
     v = tf.Variable([0.0, 1.0])
     with FirstNanDevice(), tf.experimental.async_scope():
         with tf.GradientTape() as tape:
-            y = tf.function(lambda: tf.sqrt(v) * 0)()
+            y = tf.function(lambda: v**0.5 * 0)()
         assert y.numpy().tolist() == [0, 0]
-        with pytest.raises(Invalid, match="SqrtGrad"):
+        with pytest.raises(Invalid, match="Mul"):
             tape.gradient(y, v)
 
 
