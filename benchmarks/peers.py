@@ -22,7 +22,7 @@ WORKLOADS = [
 ]
 _TENSORFLOW = "tensorflow-cpu" if os.uname().machine == "x86_64" else "tensorflow"
 _PACKAGES = {
-    "tensorflow": [f"{_TENSORFLOW}==2.22.*", "pillow"],
+    "tensorflow": [f"{_TENSORFLOW}==2.22.*", "pillow", "pytest"],
     "convert": [f"{_TENSORFLOW}==2.21.*", "tf2onnx"],
     "runtimes": ["onnxruntime", "openvino"],
     "pytorch": ["torch==2.13.0", "numpy"],
@@ -34,15 +34,16 @@ def python_of(environment: str) -> Path:
 
 
 def _install(environment: str) -> None:
-    if (done := PEERS / environment / "done").exists():
+    done, packages = PEERS / environment / "done", " ".join(_PACKAGES[environment])
+    if done.exists() and done.read_text() == packages:
         return
-    print(f"Installing {' '.join(_PACKAGES[environment])}", flush=True)
+    print(f"Installing {packages}", flush=True)
     subprocess.run([sys.executable, "-m", "venv", PEERS / environment], check=True)
     pip = [python_of(environment), "-m", "pip", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "install", *_PACKAGES[environment]], check=True)
     if environment == "runtimes":  # it reports usage over the network
         subprocess.run([*pip, "uninstall", "--yes", "openvino-telemetry"], check=True)
-    done.touch()
+    done.write_text(packages)
 
 
 def _export(folder: Path) -> None:

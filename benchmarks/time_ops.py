@@ -50,7 +50,7 @@ def both_ways(function, arguments):
 
 
 def table_cases(families):
-    sys.path.insert(0, str(ROOT))
+    sys.path[:0] = str(ROOT), str(ROOT / "src")  # the table imports Tenfold, in a peer too
     seen = set()
     for path in sorted(ROOT.glob("tests/ops/test_*.py")):
         family = path.stem.removeprefix("test_")

@@ -9,6 +9,7 @@ SINGLE = ["complex64"]
 
 CASES = [
     Case("RFFT", normal(4099, 32), [32], id="shared-among-threads"),
+    Case("IFFT2D", normal(300, 450), dtypes=SINGLE, id="in-two-shared-passes"),
     *[
         Case(f"{prefix}FFT{suffix}", normal(2, 3, 4, 5), dtypes=COMPLEX)
         for prefix in ("", "I")

@@ -66,7 +66,6 @@ unary("Square", NUMBERS)(lambda x: x * x)
 unary("Inv Reciprocal", INEXACT)(lambda x: 1 / x)
 unary("Sqrt", INEXACT)(p.sqrt)
 unary("Rsqrt", INEXACT)(rounded_once(lambda x: 1 / p.sqrt(x)))
-unary("Exp", INEXACT)(p.exp)
 unary("Expm1", INEXACT)(p.expm1)
 unary("Log", INEXACT)(p.log)
 unary("Log1p", INEXACT)(p.log1p)
@@ -75,6 +74,16 @@ unary("Erfc", FLOATS)(p.erfc)
 unary("Floor", FLOATS)(p.floor)
 unary("Ceil", FLOATS)(p.ceil)
 unary("Rint", FLOATS)(p.rint)
+
+
+@unary("Exp", INEXACT)
+def exp(x: Value) -> Value:
+    if x.dtype != np.complex64:
+        return p.exp(x)
+    # NumPy's is a scalar loop. In two halves, the size overflows only if the result does.
+    half, angle = p.exp(p.real(x) * 0.5), p.select(p.equal(p.real(x), -np.inf), 0, p.imag(x))
+    imaginary = p.select(p.equal(angle, 0), angle, half * p.sin(angle) * half)
+    return p.make_complex(half * p.cos(angle) * half, imaginary)
 
 
 def _is_integer(x: Value) -> bool:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tenfold.base import dtypes, errors
 from tenfold.compiler.native import native
+from tenfold.compiler.sharing import joined
 from tenfold.core.attributes import one_of
 from tenfold.core.gradients import not_differentiable
 from tenfold.core.registry import host_op
@@ -60,7 +62,7 @@ def greedy(
     steps, _, classes = logits.shape
     if not -classes <= blank_index < classes:
         raise ShapeError(f"blank_index {blank_index} is not in [{-classes}, {classes})")
-    best, inside = logits.argmax(2).T, np.arange(steps) < lengths[:, None]
+    best, inside = joined(partial(np.argmax, axis=2), logits).T, np.arange(steps) < lengths[:, None]
     kept = inside & (best != blank_index % classes)
     if merge_repeated:
         kept[:, 1:] &= best[:, 1:] != best[:, :-1]

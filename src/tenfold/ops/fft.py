@@ -28,6 +28,7 @@ from tenfold.ops._gradients import (
 )
 
 _COMPLEX = COMPLEX.default(dtypes.complex64)
+_SHARED = 1 << 17  # elements
 _REAL = one_of(dtypes.float32, dtypes.float64).default(dtypes.float32)
 
 
@@ -62,6 +63,11 @@ def _transform(
     shape = [sizes.get(axis, size) for axis, size in enumerate(x.shape)]
     if not x.size or 0 in lengths:
         return np.zeros(shape)
+    if 0 in axes and len(axes) > 1 and not real and x.size >= _SHARED:
+        # With no batch to share among threads, each of two passes has the other's axis for one.
+        rest = [axis for axis in axes if axis]
+        x = _transform(x, rest, [sizes[axis] for axis in rest], inverse, real).swapaxes(0, 1)
+        return _transform(x, [1], [sizes[0]], inverse, real).swapaxes(0, 1)
     name, count = f"{'i' * inverse}{'r' * real}fft", math.prod(lengths)
     # NumPy is several times slower if it has single precision and no factor of that to apply.
     is_single = not inverse and x.real.itemsize == 4
