@@ -9,7 +9,6 @@ SINGLE = ["complex64"]
 
 CASES = [
     Case("RFFT", normal(4099, 32), [32], id="shared-among-threads"),
-    Case("IFFT2D", normal(300, 450), dtypes=SINGLE, id="in-two-shared-passes"),
     *[
         Case(f"{prefix}FFT{suffix}", normal(2, 3, 4, 5), dtypes=COMPLEX)
         for prefix in ("", "I")
@@ -45,6 +44,13 @@ def test_transforms_along_chosen_axes(name):
     got = getattr(tenfold.raw_ops, f"{name.upper()}ND")(input=x, fft_length=[3, 6], axes=[0, -1])
     want = getattr(np.fft, f"{name}n")(x, [3, 6], [0, 2])
     np.testing.assert_allclose(got.numpy(), want, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["FFT2D", "IFFT2D"])
+def test_one_large_image_goes_in_two_passes(tensorflow, name):
+    x = np.random.default_rng(0).normal(size=(300, 900)).astype(np.float32).view(np.complex64)
+    got, want = (getattr(tf.raw_ops, name)(input=x).numpy() for tf in (tenfold, tensorflow))
+    np.testing.assert_allclose(got, want, atol=2e-5 * np.abs(want).mean())
 
 
 def test_repeated_axes_are_refused():

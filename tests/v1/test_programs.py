@@ -61,6 +61,7 @@ def test_templates_share_their_variables(same):
 
 def test_sparse_and_ragged_feeds_and_fetches(same):
     def program(v1, _):
+        v1.ragged.range([2])  # which must not take the place of Python's in that module
         sparse, ragged = v1.sparse_placeholder(v1.float32), v1.ragged.placeholder(v1.int64, 1, [])
         (slices,) = v1.gradients(v1.gather(table := v1.constant(X), [2]), table)
         feeds = {

@@ -5,6 +5,7 @@ has another name now, and `old>` one that is only advice. A parameter may end in
 """
 
 import ast
+import builtins
 import inspect
 from collections.abc import Callable, Mapping
 from operator import attrgetter
@@ -221,11 +222,16 @@ def namespace(
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """`__getattr__` and `__dir__` for the names in `table`, and those of today's `rest`."""
     entries = {**_also_in(rest), **table}
+    apart: dict[str, Any] = {}
 
     def find(name: str) -> Any:
         if name.startswith("_") or not (rest or name in entries):
             raise AttributeError(f"module {scope['__name__']!r} has no attribute {name!r}")
-        return scope.setdefault(name, adapted(name, entries.get(name, f"{rest}.{name}")))
+        # Among its globals, `range` and its kin would replace Python's for the module's own code.
+        home = apart if hasattr(builtins, name) else scope
+        if name not in home:
+            home[name] = adapted(name, entries.get(name, f"{rest}.{name}"))
+        return home[name]
 
     def names() -> list[str]:
         return sorted({*scope, *entries, *(dir(attrgetter(rest)(tenfold)) if rest else ())})
